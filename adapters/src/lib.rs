@@ -1,0 +1,1 @@
+//! Turns symbols into bytes and back.

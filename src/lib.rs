@@ -1,0 +1,1 @@
+//! Learns the state machine of a black box.
