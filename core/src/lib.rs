@@ -1,1 +1,16 @@
-//! Automata, learners and testers.
+//! Automata, learners and testers. Nothing here does I/O.
+//!
+//! Each module uses only those before it: [`automata`], [`format`], [`query`], [`learn`],
+//! [`conformance`], [`check`], [`simulation`], [`experiment`].
+
+pub mod automata;
+pub mod check;
+pub mod conformance;
+pub mod experiment;
+pub mod format;
+pub mod learn;
+pub mod query;
+pub mod simulation;
+
+/// The source of all randomness. A seed gives the same numbers on every platform.
+pub type Rng = rand::rngs::Xoshiro256PlusPlus;

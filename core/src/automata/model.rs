@@ -1,0 +1,166 @@
+//! An automaton of any kind, and the names of its symbols.
+
+use std::borrow::Cow;
+
+use super::{Alphabet, Id, Input, Kind, Machine, Nfa, Output, State, Word};
+
+/// An automaton of any kind. A learner lends its hypothesis, since it may offer thousands.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Automaton<'a> {
+    /// A Mealy machine, a Moore machine or a DFA.
+    Machine(Cow<'a, Machine>),
+    /// An RFSA, or any other NFA.
+    Nfa(Cow<'a, Nfa>),
+}
+
+impl Automaton<'_> {
+    /// The kind; [`Kind::Rfsa`] for every NFA.
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::Machine(machine) => machine.kind(),
+            Self::Nfa(_) => Kind::Rfsa,
+        }
+    }
+
+    /// The number of states.
+    pub fn states(&self) -> usize {
+        match self {
+            Self::Machine(machine) => machine.len(),
+            Self::Nfa(nfa) => nfa.len(),
+        }
+    }
+
+    /// The number of inputs.
+    pub fn input_count(&self) -> usize {
+        match self {
+            Self::Machine(machine) => machine.input_count(),
+            Self::Nfa(nfa) => nfa.input_count(),
+        }
+    }
+
+    /// The output at the end of a word.
+    #[inline]
+    pub fn answer(&self, word: &[Input]) -> Output {
+        match self {
+            Self::Machine(machine) => machine.answer(State::INITIAL, word),
+            Self::Nfa(nfa) => nfa.verdict(&nfa.reach(word)),
+        }
+    }
+
+    /// The output of each input of a word.
+    pub fn trace(&self, word: &[Input]) -> Vec<Output> {
+        match self {
+            Self::Machine(machine) => machine.trace(State::INITIAL, word).collect(),
+            Self::Nfa(nfa) => {
+                let step = |states: &mut _, &a| {
+                    *states = nfa.step(states, a);
+                    Some(nfa.verdict(states))
+                };
+                word.iter().scan(nfa.initial().clone(), step).collect()
+            }
+        }
+    }
+
+    /// A shortest word with different [answers](Self::answer). Both must use the same symbols.
+    pub fn difference(&self, other: &Automaton) -> Option<Word> {
+        match (self, other) {
+            (Self::Machine(left), Automaton::Machine(right)) => left.difference(right),
+            _ => self.as_nfa().difference(&other.as_nfa()),
+        }
+    }
+
+    /// An acceptor as an NFA.
+    pub fn as_nfa(&self) -> Cow<'_, Nfa> {
+        match self {
+            Self::Machine(dfa) => Cow::Owned(dfa.as_ref().into()),
+            Self::Nfa(nfa) => Cow::Borrowed(nfa),
+        }
+    }
+
+    /// A copy that borrows nothing.
+    pub fn to_static(&self) -> Automaton<'static> {
+        match self {
+            Self::Machine(machine) => machine.as_ref().clone().into(),
+            Self::Nfa(nfa) => nfa.as_ref().clone().into(),
+        }
+    }
+}
+
+impl From<Machine> for Automaton<'_> {
+    fn from(machine: Machine) -> Self {
+        Self::Machine(Cow::Owned(machine))
+    }
+}
+
+impl<'a> From<&'a Machine> for Automaton<'a> {
+    fn from(machine: &'a Machine) -> Self {
+        Self::Machine(Cow::Borrowed(machine))
+    }
+}
+
+impl From<Nfa> for Automaton<'_> {
+    fn from(nfa: Nfa) -> Self {
+        Self::Nfa(Cow::Owned(nfa))
+    }
+}
+
+impl<'a> From<&'a Nfa> for Automaton<'a> {
+    fn from(nfa: &'a Nfa) -> Self {
+        Self::Nfa(Cow::Borrowed(nfa))
+    }
+}
+
+/// An automaton with the names of its symbols: what is learned, read and written.
+#[derive(Clone, Debug)]
+pub struct Model {
+    /// The inputs.
+    pub inputs: Alphabet<Input>,
+    /// The outputs; [`Alphabet::verdicts`] for an acceptor. Some may be unused.
+    pub outputs: Alphabet<Output>,
+    /// The behaviour.
+    pub automaton: Automaton<'static>,
+}
+
+impl Model {
+    /// The automaton over the symbols of another model or a system, matched by name. Outputs that
+    /// are new to `outputs` are added. `None` if this model lacks one of `inputs`.
+    pub fn align(
+        &self,
+        inputs: &Alphabet<Input>,
+        outputs: &mut Alphabet<Output>,
+    ) -> Option<Automaton<'static>> {
+        let order: Word = inputs
+            .names()
+            .map(|name| self.inputs.get(name))
+            .collect::<Option<_>>()?;
+        Some(match &self.automaton {
+            Automaton::Machine(machine) => {
+                let mut renamed = vec![None; self.outputs.len()];
+                let output = |old: Output| {
+                    *renamed[old.index()]
+                        .get_or_insert_with(|| outputs.intern(self.outputs.name(old)))
+                };
+                machine.rename(&order, output).into()
+            }
+            Automaton::Nfa(nfa) => nfa.rename(&order).into(),
+        })
+    }
+
+    /// The form that depends on behaviour alone: inputs in alphabetical order, and a machine that is
+    /// minimal, with its states in the order of their access words. An NFA keeps its states.
+    pub fn canonical(&self) -> Self {
+        let mut names: Vec<&str> = self.inputs.names().collect();
+        names.sort_unstable();
+        let inputs = names.into_iter().collect();
+        let mut outputs = self.outputs.clone();
+        let automaton = match self.align(&inputs, &mut outputs).expect("the same inputs") {
+            Automaton::Machine(machine) => machine.minimize().into(),
+            nfa => nfa,
+        };
+        Self {
+            inputs,
+            outputs,
+            automaton,
+        }
+    }
+}

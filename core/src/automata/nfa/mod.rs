@@ -1,0 +1,185 @@
+//! Nondeterministic acceptors.
+
+use std::collections::VecDeque;
+
+use fixedbitset::FixedBitSet;
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
+
+use super::{Id, Input, Kind, Machine, Output, State, Word};
+
+/// A set of an NFA's states.
+pub type StateSet = FixedBitSet;
+
+/// An acceptor with any number of initial states, and of targets for each transition.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Nfa {
+    inputs: usize,
+    initial: StateSet,
+    accepting: StateSet,
+    /// Row-major.
+    targets: Vec<Vec<State>>,
+}
+
+/// The part of an NFA's subset automaton that fits a limit.
+#[derive(Debug)]
+pub struct Subsets {
+    /// Transitions to the subsets that were left out loop instead.
+    pub machine: Machine,
+    /// Whether nothing was left out, so that `machine` has the NFA's language.
+    pub complete: bool,
+}
+
+impl Nfa {
+    /// An NFA with no transitions, in which no state is initial or accepting.
+    pub fn new(states: usize, inputs: usize) -> Self {
+        Self {
+            inputs,
+            initial: StateSet::with_capacity(states),
+            accepting: StateSet::with_capacity(states),
+            targets: vec![Vec::new(); states * inputs],
+        }
+    }
+
+    /// Makes a state initial.
+    pub fn set_initial(&mut self, state: State) {
+        self.initial.insert(state.index());
+    }
+
+    /// Makes a state accepting.
+    pub fn set_accepting(&mut self, state: State) {
+        self.accepting.insert(state.index());
+    }
+
+    /// Adds a transition, unless it is there.
+    pub fn add_transition(&mut self, state: State, input: Input, target: State) {
+        let targets = &mut self.targets[state.index() * self.inputs + input.index()];
+        if let Err(place) = targets.binary_search(&target) {
+            targets.insert(place, target);
+        }
+    }
+
+    /// The number of states.
+    pub fn len(&self) -> usize {
+        self.initial.len()
+    }
+
+    /// Whether there is no state, as in the smallest NFA for the empty language.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The number of inputs.
+    pub fn input_count(&self) -> usize {
+        self.inputs
+    }
+
+    /// The initial states.
+    pub fn initial(&self) -> &StateSet {
+        &self.initial
+    }
+
+    /// The accepting states.
+    pub fn accepting(&self) -> &StateSet {
+        &self.accepting
+    }
+
+    /// Where a state goes on an input, in ascending order.
+    pub fn targets(&self, state: State, input: Input) -> &[State] {
+        &self.targets[state.index() * self.inputs + input.index()]
+    }
+
+    /// Where a set of states goes on an input.
+    pub fn step(&self, states: &StateSet, input: Input) -> StateSet {
+        let mut next = StateSet::with_capacity(self.len());
+        for q in states.ones() {
+            next.extend(self.targets(State::new(q), input).iter().map(|t| t.index()));
+        }
+        next
+    }
+
+    /// The states that a word reaches.
+    pub fn reach(&self, word: &[Input]) -> StateSet {
+        word.iter()
+            .fold(self.initial.clone(), |states, &a| self.step(&states, a))
+    }
+
+    /// Accept if any of the states does.
+    pub fn verdict(&self, states: &StateSet) -> Output {
+        Output::verdict(!states.is_disjoint(&self.accepting))
+    }
+
+    /// This NFA over other symbols: new input `i` does what `inputs[i]` did.
+    pub fn rename(&self, inputs: &[Input]) -> Self {
+        let row = |q| inputs.iter().map(move |&a| self.targets(q, a).to_vec());
+        Self {
+            inputs: inputs.len(),
+            initial: self.initial.clone(),
+            accepting: self.accepting.clone(),
+            targets: State::range(self.len()).flat_map(row).collect(),
+        }
+    }
+
+    /// The subset construction, breadth first. Past `limit` subsets it takes only those with a state
+    /// that no earlier one had, so that every reachable state of the NFA is represented.
+    pub fn determinize(&self, limit: usize) -> Subsets {
+        let mut machine = Machine::new(Kind::Dfa, self.inputs);
+        let mut complete = true;
+        let mut covered = self.initial.clone();
+        let mut subsets = IndexSet::<_, FxBuildHasher>::from_iter([self.initial.clone()]);
+        machine.add_state(self.verdict(&self.initial));
+        let mut next = 0;
+        while next < subsets.len() {
+            for a in machine.inputs() {
+                let subset = self.step(&subsets[next], a);
+                let target = if let Some(known) = subsets.get_index_of(&subset) {
+                    State::new(known)
+                } else if subsets.len() < limit || !subset.is_subset(&covered) {
+                    covered.union_with(&subset);
+                    let verdict = self.verdict(&subset);
+                    subsets.insert(subset);
+                    machine.add_state(verdict)
+                } else {
+                    complete = false;
+                    continue;
+                };
+                machine.set_target(State::new(next), a, target);
+            }
+            next += 1;
+        }
+        Subsets { machine, complete }
+    }
+
+    /// A shortest word that only one of two NFAs over the same inputs accepts.
+    pub fn difference(&self, other: &Self) -> Option<Word> {
+        let start = (self.initial.clone(), other.initial.clone());
+        let mut seen = FxHashSet::from_iter([start.clone()]);
+        let mut queue = VecDeque::from([(start, Word::new())]);
+        while let Some(((left, right), word)) = queue.pop_front() {
+            if self.verdict(&left) != other.verdict(&right) {
+                return Some(word);
+            }
+            for a in Input::range(self.inputs) {
+                let pair = (self.step(&left, a), other.step(&right, a));
+                if seen.insert(pair.clone()) {
+                    queue.push_back((pair, [&word[..], &[a]].concat()));
+                }
+            }
+        }
+        None
+    }
+}
+
+impl From<&Machine> for Nfa {
+    fn from(dfa: &Machine) -> Self {
+        let mut nfa = Self::new(dfa.len(), dfa.input_count());
+        nfa.set_initial(State::INITIAL);
+        for q in dfa.states() {
+            nfa.accepting.set(q.index(), dfa.label(q) == Output::ACCEPT);
+            for a in dfa.inputs() {
+                nfa.add_transition(q, a, dfa.target(q, a));
+            }
+        }
+        nfa
+    }
+}

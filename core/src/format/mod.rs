@@ -1,0 +1,4 @@
+//! Models and samples as text.
+
+pub mod dot;
+pub mod samples;
