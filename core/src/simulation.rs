@@ -1,1 +1,115 @@
-//! x
+//! A model that stands in for a system.
+
+use crate::automata::{Automaton, Input, Kind, Machine, Model, Output, State};
+use crate::query::{Fault, Interface, Reply, Request, Sort, Stepwise, System};
+
+/// Answers as a model does. An acceptor is a whole-word system, and a transducer a stepwise one.
+#[derive(Clone, Debug)]
+pub struct Simulation<'a> {
+    automaton: &'a Automaton<'a>,
+    interface: Interface,
+    state: State,
+}
+
+/// The model to simulate so that `kind` is learned from it, or why that cannot be done.
+/// Its symbols are in an order that does not depend on how its file was written.
+pub fn target(model: &Model, kind: Kind) -> Result<Model, String> {
+    let mut model = model.canonical();
+    let own = model.automaton.kind();
+    model.automaton = match (&model.automaton, kind) {
+        _ if own == kind || own.is_acceptor() && kind.is_acceptor() => return Ok(model),
+        (Automaton::Machine(machine), Kind::Mealy) if own == Kind::Moore => {
+            as_mealy(machine).into()
+        }
+        (Automaton::Machine(machine), Kind::Moore) if own == Kind::Mealy => {
+            as_moore(machine, model.outputs.intern("")).into()
+        }
+        _ => {
+            return Err(format!(
+                "a model of the kind {own} cannot be learned as the kind {kind}"
+            ));
+        }
+    };
+    Ok(model)
+}
+
+fn as_mealy(moore: &Machine) -> Machine {
+    let mut mealy = Machine::new(Kind::Mealy, moore.input_count());
+    for q in moore.states() {
+        mealy.add_state(Output::NONE);
+        for a in moore.inputs() {
+            mealy.set_target(q, a, moore.target(q, a));
+            mealy.set_output(q, a, moore.output(q, a));
+        }
+    }
+    mealy
+}
+
+/// A state for each pair of a state and an output that leads to it.
+fn as_moore(mealy: &Machine, first: Output) -> Machine {
+    use crate::automata::Id;
+    let mut moore = Machine::new(Kind::Moore, mealy.input_count());
+    let mut pairs = indexmap::IndexSet::from([(State::INITIAL, first)]);
+    while let Some(&(q, label)) = pairs.get_index(moore.len()) {
+        let state = moore.add_state(label);
+        for a in mealy.inputs() {
+            let (target, _) = pairs.insert_full((mealy.target(q, a), mealy.output(q, a)));
+            moore.set_target(state, a, State::new(target));
+        }
+    }
+    moore
+}
+
+impl<'a> Simulation<'a> {
+    /// Simulates a model that [`target`] returned for `kind`.
+    pub fn new(model: &'a Model, kind: Kind) -> Self {
+        let sort = if kind.is_acceptor() {
+            Sort::WholeWord
+        } else {
+            Sort::Stepwise
+        };
+        let interface = Interface::new(kind, sort, model.inputs.clone());
+        *interface.outputs.lock() = model.outputs.clone();
+        Self {
+            automaton: &model.automaton,
+            interface,
+            state: State::INITIAL,
+        }
+    }
+}
+
+impl System for Simulation<'_> {
+    fn interface(&self) -> &Interface {
+        &self.interface
+    }
+
+    fn run(&mut self, batch: &[Request]) -> Vec<Reply> {
+        let reply = |request: &Request| match self.automaton {
+            Automaton::Machine(machine) if self.interface.sort == Sort::Stepwise => Running {
+                machine,
+                state: &mut self.state,
+            }
+            .serve(request, &[]),
+            acceptor => Reply::verdict(request, Ok(acceptor.answer(&request.word))),
+        };
+        batch.iter().map(reply).collect()
+    }
+}
+
+struct Running<'a> {
+    machine: &'a Machine,
+    state: &'a mut State,
+}
+
+impl Stepwise for Running<'_> {
+    fn reset(&mut self) -> Result<Output, Fault> {
+        *self.state = State::INITIAL;
+        Ok(self.machine.label(State::INITIAL))
+    }
+
+    fn step(&mut self, input: Input) -> Result<Output, Fault> {
+        let output = self.machine.output(*self.state, input);
+        *self.state = self.machine.target(*self.state, input);
+        Ok(output)
+    }
+}

@@ -1,0 +1,95 @@
+//! What all testers share: the machine that tests are drawn from, and running them.
+
+use crate::automata::nfa::Subsets;
+use crate::automata::{Automaton, Kind, Word};
+use crate::query::{Node, Observations, Query, Sort, Stop};
+
+/// The most subsets of an RFSA that guide random tests.
+const GUIDE_STATES: usize = 500;
+
+/// A minimal machine to draw tests from. Its numbering depends on behaviour alone, and so do the
+/// tests. For an RFSA with many subsets it is only a part; the hypothesis itself judges each test.
+pub fn guide(hypothesis: &Automaton) -> crate::automata::Machine {
+    bounded_guide(hypothesis, GUIDE_STATES).machine
+}
+
+pub(super) fn bounded_guide(hypothesis: &Automaton, limit: usize) -> Subsets {
+    match hypothesis {
+        Automaton::Machine(machine) => Subsets {
+            machine: machine.minimize(),
+            complete: true,
+        },
+        Automaton::Nfa(nfa) => {
+            let Subsets { machine, complete } = nfa.determinize(limit);
+            Subsets {
+                machine: machine.minimize(),
+                complete,
+            }
+        }
+    }
+}
+
+/// Runs words from a reset, as many at once as the system likes, until one fails.
+/// Returns that word, cut at its first wrong output.
+pub fn first_failure(
+    observations: &mut Observations,
+    hypothesis: &Automaton,
+    words: impl IntoIterator<Item = Word>,
+) -> Result<Option<Word>, Stop> {
+    let stepwise = observations.interface().sort == Sort::Stepwise;
+    // On a whole-word system each prefix would be a test of its own.
+    let query = |word: Word| {
+        let expected = hypothesis.trace(&word);
+        Query {
+            from: Node::ROOT,
+            word,
+            expected,
+            every_output: stepwise,
+        }
+    };
+    let mut queries = words.into_iter().map(query);
+    loop {
+        observations.check_time()?;
+        let batch: Vec<Query> = queries.by_ref().take(observations.batch_size()).collect();
+        if batch.is_empty() {
+            return Ok(None);
+        }
+        if let Some(word) = run(observations, hypothesis, &batch)? {
+            return Ok(Some(word));
+        }
+    }
+}
+
+/// Runs one batch of tests, and returns the shortest word that failed.
+pub(super) fn run(
+    observations: &mut Observations,
+    hypothesis: &Automaton,
+    batch: &[Query],
+) -> Result<Option<Word>, Stop> {
+    let ends = observations.ask(batch)?;
+    let tree = observations.tree();
+    if hypothesis.kind() != Kind::Mealy
+        && tree.output(Node::ROOT).contradicts(hypothesis.answer(&[]))
+    {
+        return Ok(Some(Word::new()));
+    }
+    let failure = |end| {
+        let word = tree.word(end);
+        tree.output(end)
+            .contradicts(hypothesis.answer(&word))
+            .then_some(word)
+    };
+    Ok(ends.into_iter().filter_map(failure).min_by_key(Vec::len))
+}
+
+/// All words of one length, in alphabetical order.
+pub(super) fn words_of_length(inputs: usize, length: usize) -> impl Iterator<Item = Word> {
+    use crate::automata::{Id, Input};
+    std::iter::successors(Some(vec![Input::new(0); length]), move |word| {
+        let mut next = word.clone();
+        let place = next.iter().rposition(|a| a.index() + 1 < inputs)?;
+        next[place] = Input::new(next[place].index() + 1);
+        next[place + 1..].fill(Input::new(0));
+        Some(next)
+    })
+}

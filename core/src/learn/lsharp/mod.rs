@@ -1,0 +1,2 @@
+//! L# with chained walks.
+pub(super) use super::kv::Kv as Lsharp;

@@ -1,0 +1,2 @@
+//! TTT.
+pub(super) use super::kv::Kv as Ttt;

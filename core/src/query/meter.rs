@@ -1,0 +1,143 @@
+//! The bill, its limits, and the view of a run from other threads.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::time::Instant;
+
+use serde::{Deserialize, Serialize};
+
+/// What reached the system.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Cost {
+    /// Resets; the first start is one, and so is each word of a whole-word system.
+    pub resets: u64,
+    /// Inputs.
+    pub inputs: u64,
+}
+
+impl Cost {
+    /// Resets plus inputs.
+    pub fn total(self) -> u64 {
+        self.resets + self.inputs
+    }
+}
+
+impl std::ops::AddAssign for Cost {
+    fn add_assign(&mut self, other: Self) {
+        self.resets += other.resets;
+        self.inputs += other.inputs;
+    }
+}
+
+/// Where a run gives up.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Limits {
+    /// The last moment at which a query may start.
+    pub deadline: Option<Instant>,
+    /// The most resets.
+    pub resets: Option<u64>,
+    /// The most inputs.
+    pub inputs: Option<u64>,
+    /// The most states of a hypothesis.
+    pub states: Option<usize>,
+    /// The most nodes of the observation tree.
+    pub observations: Option<usize>,
+}
+
+/// The one of the [`Limits`] that was reached.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+#[expect(missing_docs, reason = "each is named after its limit")]
+pub enum Limit {
+    Time,
+    Resets,
+    Inputs,
+    States,
+    Observations,
+}
+
+/// What a run is doing.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::FromRepr,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+#[repr(u8)]
+pub enum Phase {
+    /// Nothing has been asked yet.
+    #[default]
+    Starting,
+    /// The learner is building a hypothesis.
+    Learning,
+    /// An oracle is looking for a counterexample.
+    Testing,
+    /// The observations that the model rests on are being asked again.
+    Confirming,
+}
+
+/// A run's counters, which any thread may read, and the switch that cancels it.
+#[derive(Debug, Default)]
+pub struct Monitor {
+    cancelled: Arc<AtomicBool>,
+    resets: AtomicU64,
+    inputs: AtomicU64,
+    states: AtomicUsize,
+    phase: AtomicU8,
+}
+
+impl Monitor {
+    /// Asks the run to stop.
+    pub fn cancel(&self) {
+        self.cancelled.store(true, Relaxed);
+    }
+
+    /// Whether the run was asked to stop.
+    pub fn is_cancelled(&self) -> bool {
+        self.cancelled.load(Relaxed)
+    }
+
+    /// The switch itself, for signal handlers and for adapters that block.
+    pub fn cancel_flag(&self) -> Arc<AtomicBool> {
+        self.cancelled.clone()
+    }
+
+    /// What has reached the system.
+    pub fn cost(&self) -> Cost {
+        Cost {
+            resets: self.resets.load(Relaxed),
+            inputs: self.inputs.load(Relaxed),
+        }
+    }
+
+    /// The states found so far.
+    pub fn states(&self) -> usize {
+        self.states.load(Relaxed)
+    }
+
+    /// What the run is doing.
+    pub fn phase(&self) -> Phase {
+        Phase::from_repr(self.phase.load(Relaxed)).unwrap_or_default()
+    }
+
+    pub(super) fn set_cost(&self, cost: Cost) {
+        self.resets.store(cost.resets, Relaxed);
+        self.inputs.store(cost.inputs, Relaxed);
+    }
+
+    pub(super) fn set_states(&self, states: usize) {
+        self.states.store(states, Relaxed);
+    }
+
+    pub(super) fn set_phase(&self, phase: Phase) {
+        self.phase.store(phase as u8, Relaxed);
+    }
+}

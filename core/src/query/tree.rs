@@ -1,0 +1,266 @@
+//! The observation tree: every word that was sent, with its outputs.
+
+use super::Observation;
+use crate::automata::{Automaton, Id, Input, Machine, Output, State, Word, id};
+
+id! {
+    /// A word in the [`Tree`]. Nodes are numbered as they are added, so parents come first.
+    Node(u32)
+}
+
+impl Node {
+    /// The empty word.
+    pub const ROOT: Self = Self(0);
+}
+
+/// The root is nobody's child or sibling, so a link to it means "none".
+const NO_LINK: Node = Node::ROOT;
+
+/// 24 bytes, whatever the size of the alphabet.
+#[derive(Clone, Debug)]
+struct Entry {
+    parent: Node,
+    child: Node,
+    /// Siblings form a digital search tree on the bits of their inputs.
+    siblings: [Node; 2],
+    output: Output,
+    input: Input,
+    sightings: u8,
+    asked: bool,
+}
+
+impl Entry {
+    fn new(parent: Node, input: Input) -> Self {
+        Self {
+            parent,
+            child: NO_LINK,
+            siblings: [NO_LINK; 2],
+            output: Output::NONE,
+            input,
+            sightings: 0,
+            asked: false,
+        }
+    }
+}
+
+/// A trie of words. A node holds the output at the end of its word, or [`Output::NONE`] where only
+/// longer words were put to a whole-word system. Nodes are never removed.
+#[derive(Clone, Debug)]
+pub struct Tree {
+    entries: Vec<Entry>,
+}
+
+impl Default for Tree {
+    fn default() -> Self {
+        Self {
+            entries: vec![Entry::new(Node::ROOT, Input::default())],
+        }
+    }
+}
+
+impl Tree {
+    /// The number of nodes.
+    #[inline]
+    #[expect(clippy::len_without_is_empty, reason = "the root is always there")]
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// The output at the end of the node's word.
+    #[inline]
+    pub fn output(&self, node: Node) -> Output {
+        self.entries[node.index()].output
+    }
+
+    /// How often that output was seen, up to 255.
+    #[inline]
+    pub fn sightings(&self, node: Node) -> u8 {
+        self.entries[node.index()].sightings
+    }
+
+    /// The node without its last input, and that input.
+    #[inline]
+    pub fn parent(&self, node: Node) -> Option<(Node, Input)> {
+        let entry = &self.entries[node.index()];
+        (node != Node::ROOT).then_some((entry.parent, entry.input))
+    }
+
+    /// Every node but the root, from the `first` on, with its parent and its last input.
+    pub fn edges(&self, first: usize) -> impl Iterator<Item = (Node, Input, Node)> {
+        let entries = self.entries.iter().enumerate().skip(first.max(1));
+        entries.map(|(i, entry)| (entry.parent, entry.input, Node::new(i)))
+    }
+
+    /// The node with one more input, if it is there.
+    #[inline]
+    pub fn child(&self, node: Node, input: Input) -> Option<Node> {
+        let mut next = self.entries[node.index()].child;
+        let mut bits = input.index();
+        while next != NO_LINK {
+            let entry = &self.entries[next.index()];
+            if entry.input == input {
+                return Some(next);
+            }
+            next = entry.siblings[bits & 1];
+            bits >>= 1;
+        }
+        None
+    }
+
+    /// The nodes with one more input, in no particular order.
+    pub fn children(&self, node: Node) -> impl Iterator<Item = (Input, Node)> {
+        let mut next = self.entries[node.index()].child;
+        // Most nodes have one child, so this seldom allocates.
+        let mut later = Vec::new();
+        std::iter::from_fn(move || {
+            let child = if next == NO_LINK { later.pop()? } else { next };
+            let entry = &self.entries[child.index()];
+            next = entry.siblings[0];
+            if entry.siblings[1] != NO_LINK {
+                later.push(entry.siblings[1]);
+            }
+            Some((entry.input, child))
+        })
+    }
+
+    /// The node that `word` reaches from `node`, if it is there.
+    pub fn find(&self, node: Node, word: &[Input]) -> Option<Node> {
+        word.iter().try_fold(node, |node, &a| self.child(node, a))
+    }
+
+    /// The node and its ancestors, upwards, without the root.
+    pub fn path(&self, node: Node) -> impl Iterator<Item = Node> {
+        std::iter::successors(Some(node), |node| Some(self.entries[node.index()].parent))
+            .take_while(|&node| node != Node::ROOT)
+    }
+
+    /// The word from the root to a node.
+    pub fn word(&self, node: Node) -> Word {
+        self.word_between(Node::ROOT, node)
+    }
+
+    /// The word from an ancestor to a node.
+    pub fn word_between(&self, ancestor: Node, node: Node) -> Word {
+        let below = self.path(node).take_while(|&node| node != ancestor);
+        let mut word: Word = below.map(|node| self.entries[node.index()].input).collect();
+        word.reverse();
+        word
+    }
+
+    /// A shortest word that shows two nodes *apart*: it has different outputs after them.
+    /// The empty word counts only if states have `labels`.
+    pub fn witness(&self, left: Node, right: Node, labels: bool) -> Option<Word> {
+        if labels && self.output(left).contradicts(self.output(right)) {
+            return Some(Word::new());
+        }
+        let mut queue = std::collections::VecDeque::new();
+        let mut pair = (left, right);
+        loop {
+            for (a, l) in self.children(pair.0) {
+                let Some(r) = self.child(pair.1, a) else {
+                    continue;
+                };
+                if self.output(l).contradicts(self.output(r)) {
+                    return Some(self.word_between(left, l));
+                }
+                queue.push_back((l, r));
+            }
+            pair = queue.pop_front()?;
+        }
+    }
+
+    /// The state of `machine` that each node reaches.
+    pub fn fold(&self, machine: &Machine) -> Vec<State> {
+        let mut states = Vec::with_capacity(self.len());
+        states.push(State::INITIAL);
+        for (parent, a, _) in self.edges(0) {
+            states.push(machine.target(states[parent.index()], a));
+        }
+        states
+    }
+
+    /// A shortest word on which the tree contradicts a hypothesis.
+    pub fn disagreement(&self, hypothesis: &Automaton) -> Option<Word> {
+        let root = self.output(Node::ROOT);
+        if root.contradicts(hypothesis.answer(&[])) {
+            return Some(Word::new());
+        }
+        let mut level = Vec::new();
+        match hypothesis {
+            Automaton::Machine(machine) => {
+                let states = self.fold(machine);
+                let mut depths = vec![0u32; self.len()];
+                for (parent, a, node) in self.edges(0) {
+                    depths[node.index()] = depths[parent.index()] + 1;
+                    if self
+                        .output(node)
+                        .contradicts(machine.output(states[parent.index()], a))
+                    {
+                        level.push(node);
+                    }
+                }
+                level
+                    .into_iter()
+                    .min_by_key(|node| depths[node.index()])
+                    .map(|node| self.word(node))
+            }
+            Automaton::Nfa(nfa) => {
+                let mut queue =
+                    std::collections::VecDeque::from([(Node::ROOT, nfa.initial().clone())]);
+                while let Some((node, states)) = queue.pop_front() {
+                    if self.output(node).contradicts(nfa.verdict(&states)) {
+                        return Some(self.word(node));
+                    }
+                    queue.extend(
+                        self.children(node)
+                            .map(|(a, child)| (child, nfa.step(&states, a))),
+                    );
+                }
+                None
+            }
+        }
+    }
+
+    /// Takes in an observation, from the system or from a journal, and returns its node.
+    /// The same output again counts as a sighting; another one replaces it.
+    #[inline]
+    pub fn record(&mut self, observation: Observation) -> Node {
+        let node = observation
+            .edge
+            .map_or(Node::ROOT, |(parent, a)| self.insert(parent, a));
+        let entry = &mut self.entries[node.index()];
+        if entry.output != observation.output {
+            (entry.output, entry.sightings) = (observation.output, 0);
+        }
+        if observation.output != Output::NONE {
+            entry.sightings = entry.sightings.saturating_add(1);
+        }
+        node
+    }
+
+    /// Notes that a learner asked for the node's word. Returns whether that is the first time.
+    pub(super) fn mark_asked(&mut self, node: Node) -> bool {
+        !std::mem::replace(&mut self.entries[node.index()].asked, true)
+    }
+
+    #[inline]
+    fn insert(&mut self, parent: Node, input: Input) -> Node {
+        let new = Node::new(self.len());
+        let mut link = &mut self.entries[parent.index()].child;
+        let mut bits = input.index();
+        while *link != NO_LINK {
+            let next = *link;
+            let entry = &mut self.entries[next.index()];
+            if entry.input == input {
+                return next;
+            }
+            link = &mut entry.siblings[bits & 1];
+            bits >>= 1;
+        }
+        *link = new;
+        self.entries.push(Entry::new(parent, input));
+        new
+    }
+}
+
+const _: () = assert!(size_of::<Entry>() <= 24);

@@ -1,0 +1,13 @@
+//! The crate's tests, in one binary.
+
+mod automata;
+mod check;
+mod diff;
+mod dot;
+mod incomplete;
+mod nfa;
+mod promises;
+mod properties;
+mod samples;
+mod support;
+mod table;

@@ -1,0 +1,148 @@
+//! One harness holds every learner and every oracle to the same promises.
+
+use myhill_core::Rng;
+use myhill_core::automata::{Automaton, Kind, Model, Word, random};
+use myhill_core::conformance::{self, Oracle, OracleName};
+use myhill_core::experiment::{Experiment, Outcome};
+use myhill_core::learn::LearnerName;
+use myhill_core::query::{Cost, Interface, Observations, Reply, Request, Stop, System};
+use myhill_core::simulation::{self, Simulation};
+use rand::SeedableRng;
+use strum::VariantArray;
+
+use crate::support::difference;
+
+/// Keeps its own log and bill.
+struct Logged<'a> {
+    system: Simulation<'a>,
+    log: Vec<Request>,
+    cost: Cost,
+}
+
+impl System for Logged<'_> {
+    fn interface(&self) -> &Interface {
+        self.system.interface()
+    }
+
+    fn run(&mut self, batch: &[Request]) -> Vec<Reply> {
+        self.log.extend_from_slice(batch);
+        let replies = self.system.run(batch);
+        self.cost.resets += batch
+            .iter()
+            .filter(|request| request.resume.is_none())
+            .count() as u64;
+        self.cost.inputs += replies.iter().map(|reply| reply.sent as u64).sum::<u64>();
+        replies
+    }
+}
+
+/// Checks that each counterexample is real.
+struct Audited<'a> {
+    oracle: Box<dyn Oracle + 'a>,
+    target: &'a Automaton<'a>,
+}
+
+impl Oracle for Audited<'_> {
+    fn counterexample(
+        &mut self,
+        observations: &mut Observations,
+        hypothesis: &Automaton,
+    ) -> Result<Option<Word>, Stop> {
+        let word = self.oracle.counterexample(observations, hypothesis)?;
+        assert!(
+            word.iter()
+                .all(|word| hypothesis.answer(word) != self.target.answer(word))
+        );
+        Ok(word)
+    }
+}
+
+/// `None` if the learner does not serve the kind.
+fn learn(
+    model: &Model,
+    learner: LearnerName,
+    oracle: OracleName,
+    seed: u64,
+) -> Option<(Outcome, Vec<Request>)> {
+    let kind = learner.default_kind(model.automaton.kind());
+    let target = simulation::target(model, kind).unwrap();
+    let mut system = Logged {
+        system: Simulation::new(&target, kind),
+        log: Vec::new(),
+        cost: Cost::default(),
+    };
+    // W and Wp are complete only if they allow for every state that a hypothesis may lack.
+    let extra_states = model.automaton.states() - 1;
+    let setup = conformance::Setup {
+        seed,
+        extra_states,
+        target: Some(&target.automaton),
+        ..Default::default()
+    };
+    let experiment = Experiment {
+        learner: learner.choose(system.interface(), true).ok()?,
+        setup: Default::default(),
+        oracle: &mut Audited {
+            oracle: oracle.build(&setup).unwrap(),
+            target: &target.automaton,
+        },
+        offered: &mut |_, _| {},
+    };
+    let outcome = experiment.run(&mut Observations::new(&mut system));
+    assert_eq!(outcome.statistics.cost, system.cost);
+    Some((outcome, system.log))
+}
+
+fn keeps_the_promises(learner: LearnerName) {
+    let mut runs = 0;
+    for (i, &oracle) in OracleName::VARIANTS.iter().enumerate() {
+        for (j, kind) in [Kind::Mealy, Kind::Moore, Kind::Dfa]
+            .into_iter()
+            .enumerate()
+        {
+            for size in 0..4 {
+                let seed = (100 * i + 10 * j + size) as u64;
+                let (states, inputs) = [(1, 2), (5, 1), (4, 3), (6, 2)][size];
+                let machine =
+                    random::machine(&mut Rng::seed_from_u64(seed), kind, states, inputs, 3)
+                        .minimize();
+                let model = random::named(&machine);
+                let Some((outcome, log)) = learn(&model, learner, oracle, seed) else {
+                    continue;
+                };
+                let case = format!("{learner}, {oracle}, {kind}, seed {seed}");
+                let learned = outcome
+                    .model
+                    .unwrap_or_else(|stop| panic!("{case}: {stop}"));
+                assert_eq!(difference(&model, &learned), None, "{case}");
+                if learner.learns_rfsa() {
+                    assert!(learned.automaton.states() <= machine.len(), "{case}");
+                } else {
+                    assert_eq!(learned.automaton.states(), machine.len(), "{case}");
+                }
+                // Where a hypothesis may be replaced by another of its size, there is no linear bound.
+                let grows = !learner.learns_rfsa() && !learner.takes_dont_care();
+                let most = if grows {
+                    machine.len()
+                } else {
+                    machine.len().pow(2) * inputs + 1
+                };
+                assert!(outcome.statistics.equivalence_queries <= most, "{case}");
+                let (again, second_log) = learn(&model, learner, oracle, seed).unwrap();
+                assert!(
+                    log == second_log && again.model.unwrap().automaton == learned.automaton,
+                    "{case}"
+                );
+                runs += 1;
+            }
+        }
+    }
+    assert!(runs >= 4 * OracleName::VARIANTS.len());
+}
+
+#[test]
+fn every_learner_with_every_oracle() {
+    [LearnerName::Auto, LearnerName::Kv, LearnerName::Lsharp]
+        .into_iter()
+        .for_each(keeps_the_promises);
+}
