@@ -1,0 +1,292 @@
+//! Driving one copy of a stepwise system.
+
+mod plan;
+mod reset;
+mod session;
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::{Duration, Instant};
+
+pub(crate) use plan::Plan;
+use reset::Reset;
+use session::Session;
+
+use crate::config::Closed;
+use crate::connection::Exchange;
+use crate::fault::{Cause, Fault};
+use crate::host::Site;
+use crate::input::Input;
+use crate::reply::Request;
+
+/// How long to listen for a second reply after the very first one. A banner that came late has
+/// then been taken for the reply, and every later output would be shifted.
+const FIRST_LINGER: Duration = Duration::from_millis(25);
+
+/// How long to listen for a second reply the first time that each input is sent.
+const LINGER: Duration = Duration::from_millis(1);
+
+/// Drives one copy of a stepwise system. Dropping it stops all that it started.
+pub struct Adapter {
+    plan: Arc<Plan>,
+    session: Session,
+    health: Health,
+    /// Which inputs have had exactly one reply.
+    tried: Vec<bool>,
+    /// Buffers that are kept, so that a step need not allocate.
+    message: Vec<u8>,
+    output: String,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Health {
+    Unstarted,
+    Sound,
+    /// A fault has left the system in an unknown state.
+    Faulted,
+    /// A hard reset failed too.
+    Broken,
+}
+
+impl Adapter {
+    pub(crate) fn new(
+        plan: Arc<Plan>,
+        site: &Arc<Site>,
+        copy: usize,
+        cancel: Arc<AtomicBool>,
+    ) -> Self {
+        Self {
+            session: Session::new(&plan, site, copy, cancel),
+            health: Health::Unstarted,
+            tried: vec![false; plan.inputs.len()],
+            message: Vec::new(),
+            output: String::new(),
+            plan,
+        }
+    }
+
+    /// Brings the system to its initial state, and gives the output for the last reply on the way,
+    /// or an empty string.
+    ///
+    /// A `hard` reset drops all connections, and runs the hard script or else restarts the server,
+    /// before the usual steps. The first reset and any after a fault are always hard.
+    pub fn reset(&mut self, hard: bool) -> Result<String, Fault> {
+        let start = Instant::now();
+        let (plan, health) = (&*self.plan, self.health);
+        let hard = hard || health != Health::Sound;
+        let restart = hard
+            && (matches!(health, Health::Unstarted | Health::Broken)
+                || plan.hard.is_empty()
+                || self.session.host.check_server().is_err());
+        let mut reset = Reset {
+            plan,
+            session: &mut self.session,
+            output: String::new(),
+            step: None,
+        };
+        let outcome = if hard {
+            reset.hard(restart, matches!(health, Health::Faulted | Health::Broken))
+        } else {
+            reset.soft()
+        };
+        let Reset { output, step, .. } = reset;
+        self.session.exchange.elapsed = start.elapsed();
+        let Err(cause) = outcome else {
+            self.health = Health::Sound;
+            return Ok(output);
+        };
+        let phase = match step {
+            Some((script, number)) => format!("in step {number} of `{script}`"),
+            None if hard => "while starting".to_owned(),
+            None => "during a reset".to_owned(),
+        };
+        let fault = self.fault(&cause, &phase);
+        if hard {
+            self.health = Health::Broken;
+        }
+        Err(fault)
+    }
+
+    /// Sends the input with this number, and gives the output.
+    pub fn step(&mut self, input: usize) -> Result<&str, Fault> {
+        self.begin(input)?;
+        match self.apply(input) {
+            Ok(()) => Ok(&self.output),
+            Err(cause) => Err(self.fault_on(&cause, "on", input)),
+        }
+    }
+
+    /// Sends the inputs of `word`, and hands each output to `each`. If the job
+    /// [pipelines](crate::Blueprint::pipelines), all inputs are sent before any reply is read.
+    ///
+    /// After a fault, none of the outputs can be trusted.
+    pub fn run(&mut self, word: &[usize], mut each: impl FnMut(&str)) -> Result<(), Fault> {
+        // An input is first tried alone, where a second reply cannot pass for the next one's.
+        if !self.plan.pipeline || word.len() < 2 || word.iter().any(|&input| !self.tried[input]) {
+            return word
+                .iter()
+                .try_for_each(|&input| self.step(input).map(&mut each));
+        }
+        self.begin(word[0])?;
+        let mut current = word[0];
+        let outcome = self.pipeline(word, &mut current, &mut each);
+        outcome.map_err(|cause| self.fault_on(&cause, "on", current))
+    }
+
+    /// What passed during the latest reset, step or pipelined word.
+    pub fn last_exchange(&self) -> &Exchange {
+        &self.session.exchange
+    }
+
+    /// Checks that the system is ready for `input`.
+    fn begin(&mut self, input: usize) -> Result<(), Fault> {
+        let ready = match self.health {
+            Health::Sound => self.session.check_idle(),
+            _ => Err(Cause::Failed("the system needs a reset".into())),
+        };
+        // The exchange that went before is the one that explains stray bytes.
+        ready.map_err(|cause| self.fault_on(&cause, "before", input))?;
+        self.session.exchange.clear();
+        Ok(())
+    }
+
+    fn apply(&mut self, number: usize) -> Result<(), Cause> {
+        let start = Instant::now();
+        let Self {
+            plan,
+            session,
+            message,
+            output,
+            ..
+        } = self;
+        let input = &plan.inputs[number];
+        let (slot, patience) = (input.connection, input.patience);
+        let request = if let Some(template) = &input.message {
+            if plan.reader.closed == Closed::Reopen {
+                session.open(plan, slot, patience.timeout)?;
+            }
+            message.clear();
+            template.write(&session.values, message);
+            let length = message.len();
+            message.extend(plan.reader.barrier());
+            session.send(slot, message, patience.timeout)?;
+            Request::Message(&message[..length])
+        } else {
+            if let Some(connection) = &mut session.slots[slot].connection {
+                connection.link.finish();
+            }
+            Request::Close
+        };
+        session.read(plan, slot, request, patience)?;
+        output.clear();
+        session.name(plan, output);
+        if plan.observed.len() > 1 {
+            *output = observe_others(plan, session, input, output)?;
+        }
+        session.exchange.elapsed = start.elapsed();
+
+        let linger = match self.tried[number] {
+            true => Duration::ZERO,
+            false if self.tried.contains(&true) => LINGER,
+            false => FIRST_LINGER,
+        };
+        self.session.check_idle_for(slot, linger)?;
+        self.tried[number] = true;
+        Ok(())
+    }
+
+    /// `current` follows the input whose reply is being read.
+    fn pipeline(
+        &mut self,
+        word: &[usize],
+        current: &mut usize,
+        each: &mut impl FnMut(&str),
+    ) -> Result<(), Cause> {
+        let start = Instant::now();
+        let Self {
+            plan,
+            session,
+            message,
+            output,
+            ..
+        } = self;
+        message.clear();
+        let mut spans = Vec::with_capacity(word.len());
+        for template in word
+            .iter()
+            .filter_map(|&input| plan.inputs[input].message.as_ref())
+        {
+            let from = message.len();
+            template.write(&session.values, message);
+            spans.push(from..message.len());
+            message.extend(plan.reader.barrier());
+        }
+        session.send(0, message, plan.reader.patience.timeout)?;
+        for (&input, span) in word.iter().zip(spans) {
+            *current = input;
+            session.read(
+                plan,
+                0,
+                Request::Message(&message[span]),
+                plan.inputs[input].patience,
+            )?;
+            output.clear();
+            session.name(plan, output);
+            each(output);
+        }
+        session.exchange.elapsed = start.elapsed();
+        session.check_idle_for(0, Duration::ZERO)
+    }
+
+    fn fault_on(&mut self, cause: &Cause, when: &str, input: usize) -> Fault {
+        self.fault(
+            cause,
+            &format!("{when} input {}", self.plan.inputs[input].name),
+        )
+    }
+
+    fn fault(&mut self, cause: &Cause, phase: &str) -> Fault {
+        if self.health == Health::Sound {
+            self.health = Health::Faulted;
+        }
+        let session = &self.session;
+        let system = self
+            .plan
+            .transport
+            .title(session.copy, &session.host.values);
+        let reports = (!matches!(cause, Cause::Cancelled)).then(|| session.reports());
+        Fault::new(
+            cause,
+            &system,
+            phase,
+            &session.exchange,
+            reports.into_iter().flatten(),
+        )
+    }
+}
+
+/// Reads what `input` caused on the other connections, and lists it all as `a:OUTPUT b:OUTPUT`.
+fn observe_others(
+    plan: &Plan,
+    session: &mut Session,
+    input: &Input,
+    own: &str,
+) -> Result<String, Cause> {
+    let barrier = plan.reader.barrier();
+    let mut parts = Vec::new();
+    for &slot in &plan.observed {
+        let mut part = format!("{}:", plan.connections[slot].as_deref().unwrap_or_default());
+        if slot == input.connection {
+            part += own;
+        } else if barrier.is_empty() && input.patience.silence.is_none() {
+            // There is no way to know that nothing more will come, so nothing may.
+            continue;
+        } else {
+            session.send(slot, barrier, input.patience.timeout)?;
+            session.read(plan, slot, Request::Message(&[]), input.patience)?;
+            session.name(plan, &mut part);
+        }
+        parts.push(part);
+    }
+    Ok(parts.join(" "))
+}

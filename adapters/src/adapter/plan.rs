@@ -1,0 +1,138 @@
+//! What all adapters of one stepwise system share.
+
+use crate::config::{Closed, Config, ConfigError, Key};
+use crate::connection::CLOSED;
+use crate::input::{self, Input};
+use crate::reply::Reader;
+use crate::script::{self, Compiler, Step};
+use crate::transport::{self, Scopes, Transport};
+
+/// A stepwise system, checked.
+#[derive(Debug)]
+pub(crate) struct Plan {
+    pub transport: Box<dyn Transport>,
+    pub reader: Reader,
+    pub inputs: Vec<Input>,
+    /// The names of all connections: first those of the inputs, then those only scripts use.
+    pub connections: Vec<Option<String>>,
+    /// The connections of the inputs, in the order in which an output lists them.
+    pub observed: Vec<usize>,
+    pub steps: Vec<Step>,
+    pub hard: Vec<Step>,
+    pub finals: Vec<String>,
+    pub pipeline: bool,
+}
+
+impl Plan {
+    pub fn new(config: &Config, scopes: &Scopes) -> Result<Self, ConfigError> {
+        let (transport, terminator) = transport::new(&config.system, scopes)?;
+        let terminator = terminator.as_deref().unwrap_or("\n");
+        let mut scope = scopes.place.clone();
+        let reader = Reader::new(config, terminator, &mut scope)?;
+        let captures = scope.len() > scopes.place.len();
+        script::declare(&config.reset, &mut scope);
+        let (inputs, mut connections) =
+            input::compile(&config.inputs, terminator, reader.patience, &scope)?;
+        let mut observed: Vec<_> = (0..connections.0.len()).collect();
+        observed.sort_by_key(|&connection| &connections.0[connection]);
+
+        let mut compiler = Compiler {
+            config,
+            terminator,
+            patience: reader.patience,
+            scope: &scope,
+            command_scope: scopes.command,
+            connections: &mut connections,
+        };
+        let hard = compiler.script("hard", &config.reset.hard)?;
+        let mut steps = compiler.script("steps", &config.reset.steps)?;
+        if steps.is_empty() {
+            Key::new("reset").at("steps").require(
+                !transport.is_wire(),
+                r#"a serial line needs reset steps, as in [{ send = "RESET", expect = "OK" }]"#,
+            )?;
+            steps.push(Step::reopen(reader.patience));
+        }
+
+        let mut finals = config.outputs.r#final.clone();
+        if reader.closed == Closed::Stay && observed.len() == 1 {
+            finals.push(CLOSED.to_owned());
+        }
+        let plan = Self {
+            transport,
+            reader,
+            inputs,
+            connections: connections.0,
+            observed,
+            steps,
+            hard,
+            finals,
+            pipeline: config.reply.pipeline,
+        };
+        plan.check_transport(config)?;
+        plan.check_pipeline(config, captures)?;
+        Ok(plan)
+    }
+
+    /// Refuses what the transport cannot do.
+    fn check_transport(&self, config: &Config) -> Result<(), ConfigError> {
+        if self.transport.is_wire() {
+            let key = Key::new("reply");
+            key.at("closed").require(
+                self.reader.closed == Closed::Fault,
+                "a serial line does not close",
+            )?;
+            key.at("greeting").require(
+                self.reader.greeting.is_none(),
+                "a serial line does not greet; `wait` for the banner in a reset step",
+            )?;
+        }
+        for input in &config.inputs.0 {
+            let key = Key::new("inputs").at(&input.name);
+            key.at("connection").require(
+                input.connection.is_none() || config.system.tcp.is_some(),
+                "only [system.tcp] has named connections",
+            )?;
+            key.at("close").require(
+                !input.close || self.reader.closed != Closed::Fault,
+                r#"set `reply.closed` to "stay" or "reopen", to say what follows a close"#,
+            )?;
+        }
+        Ok(())
+    }
+
+    /// Refuses to pipeline where an input depends on the replies before it.
+    fn check_pipeline(&self, config: &Config, captures: bool) -> Result<(), ConfigError> {
+        let timed = self
+            .inputs
+            .iter()
+            .any(|input| input.patience.silence.is_some());
+        let filled = |input: &Input| {
+            input
+                .message
+                .as_ref()
+                .is_some_and(|message| !message.is_fixed())
+        };
+        let obstacles = [
+            (
+                timed || config.reply.quiet.is_some(),
+                "`silence` or `quiet`",
+            ),
+            (self.reader.closed != Closed::Fault, "`closed`"),
+            (self.observed.len() > 1, "several connections"),
+            (
+                captures && self.inputs.iter().any(filled),
+                "inputs that use captured values",
+            ),
+        ];
+        match obstacles
+            .iter()
+            .find(|(present, _)| self.pipeline && *present)
+        {
+            Some((_, obstacle)) => Err(Key::new("reply")
+                .at("pipeline")
+                .error(format!("a job with {obstacle} cannot pipeline"))),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! What can go wrong while talking to a system.
+
+use std::io;
+use std::time::Duration;
+
+use humantime::format_duration;
+
+use crate::Exchange;
+use crate::text::excerpt;
+
+/// A failure to get an answer. It says nothing about the system's behaviour.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Fault {
+    severity: Severity,
+    message: String,
+}
+
+/// What the caller should do about a [`Fault`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Severity {
+    /// Stop: the cancel flag was set.
+    Cancelled,
+    /// Reset hard and try again, a few times.
+    Retryable,
+    /// Give up: the next try would fail in the same way.
+    Hopeless,
+}
+
+impl Fault {
+    /// Whether another try makes sense.
+    pub fn severity(&self) -> Severity {
+        self.severity
+    }
+
+    /// `reports` tell how the processes involved are doing.
+    pub(crate) fn new(
+        cause: &Cause,
+        system: &str,
+        phase: &str,
+        exchange: &Exchange,
+        reports: impl IntoIterator<Item = String>,
+    ) -> Self {
+        let mut message = format!("{system}, {phase}: {cause}");
+        if !(exchange.sent.is_empty() && exchange.received.is_empty()) {
+            message += &format!("\n  sent:     {}", excerpt(&exchange.sent));
+            message += &format!("\n  received: {}", excerpt(&exchange.received));
+        }
+        message.extend(reports);
+        if let Some(hint) = cause.hint(exchange) {
+            message += &format!("\n  hint: {hint}");
+        }
+        let severity = match cause {
+            Cause::Cancelled => Severity::Cancelled,
+            Cause::Unusable(_) => Severity::Hopeless,
+            _ => Severity::Retryable,
+        };
+        Self { severity, message }
+    }
+}
+
+/// A fault without its circumstances.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Cause {
+    #[error("cancelled")]
+    Cancelled,
+    #[error("no complete reply within {}", format_duration(*.0))]
+    NoReply(Duration),
+    #[error("{what} within {}", format_duration(*.limit))]
+    Timeout { what: String, limit: Duration },
+    #[error("the system closed the connection")]
+    Closed,
+    #[error("the system sent more than was expected: {}", excerpt(.0))]
+    Unread(Vec<u8>),
+    #[error("the reply is longer than the limit of {0} bytes")]
+    TooLong(usize),
+    #[error("{0}")]
+    Failed(String),
+    /// Something that no retry will mend.
+    #[error("{0}")]
+    Unusable(String),
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+impl From<rustix::io::Errno> for Cause {
+    fn from(errno: rustix::io::Errno) -> Self {
+        Self::Io(errno.into())
+    }
+}
+
+impl Cause {
+    fn hint(&self, exchange: &Exchange) -> Option<&'static str> {
+        Some(match self {
+            Self::NoReply(_) if exchange.received.is_empty() => {
+                "check the terminator, and that the system flushes its output; \
+                 if it is slow, raise `reply.timeout`; if silence is an answer, set `reply.silence`"
+            }
+            Self::NoReply(_) => "[reply] says where a reply ends; these bytes did not end one",
+            Self::Closed => "if closing is part of its behaviour, set `reply.closed`",
+            Self::Unread(_) => {
+                "these bytes would shift every later output; a banner needs `reply.greeting`, \
+                 and a reply of several frames `reply.until`, `prompt` or `barrier`"
+            }
+            Self::TooLong(_) => "if such replies are right, raise `reply.limit`",
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,149 @@
+//! Cutting a stream of bytes into frames.
+
+use memchr::memmem;
+
+use crate::config::{ConfigError, Key, Length, Reply};
+use crate::fault::Cause;
+
+/// Where a frame ends.
+#[derive(Debug)]
+pub(crate) enum Framing {
+    Delimiter(Vec<u8>),
+    /// Only the end of the reply ends a frame.
+    Whole,
+    Size(usize),
+    Length(Length),
+    Resp,
+}
+
+/// The first frame of some bytes.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Frame {
+    /// Its length without the delimiter.
+    pub content: usize,
+    /// Its length with it; never 0.
+    pub length: usize,
+}
+
+impl Framing {
+    pub fn new(reply: &Reply, key: &Key) -> Result<Self, ConfigError> {
+        key.at_most_one(&[
+            ("delimiter", reply.delimiter.is_some()),
+            ("size", reply.size.is_some()),
+            ("length", reply.length.is_some()),
+            ("resp", reply.resp),
+        ])?;
+        if let Some(size) = reply.size {
+            key.at("size")
+                .require(size > 0, "a frame has at least one byte")?;
+            return Ok(Self::Size(size as usize));
+        }
+        if let Some(length) = &reply.length {
+            let key = key.at("length");
+            key.at_most_one(&[("size", length.size.is_some()), ("varint", length.varint)])?;
+            key.at("size").require(
+                length.varint || matches!(length.size, Some(1..=8)),
+                "give the field's `size`, from 1 to 8 bytes, or `varint = true`",
+            )?;
+            return Ok(Self::Length(length.clone()));
+        }
+        Ok(match reply.delimiter.as_deref().unwrap_or("\n") {
+            _ if reply.resp => Self::Resp,
+            "" => Self::Whole,
+            delimiter => Self::Delimiter(delimiter.into()),
+        })
+    }
+
+    /// Whether frames are shown in hex and never trimmed.
+    pub fn is_binary(&self) -> bool {
+        matches!(self, Self::Size(_) | Self::Length(_))
+    }
+
+    /// The frame that `bytes` start with, once it is complete.
+    pub fn first(&self, bytes: &[u8]) -> Result<Option<Frame>, Cause> {
+        let length = match self {
+            Self::Delimiter(delimiter) => {
+                let content = memmem::find(bytes, delimiter);
+                return Ok(content.map(|content| Frame {
+                    content,
+                    length: content + delimiter.len(),
+                }));
+            }
+            Self::Whole => None,
+            Self::Size(size) => Some(*size),
+            Self::Length(field) => declared_length(field, bytes)?,
+            Self::Resp => resp_length(bytes)?,
+        };
+        let complete = length.filter(|&length| length <= bytes.len());
+        Ok(complete.map(|length| Frame {
+            content: length,
+            length,
+        }))
+    }
+}
+
+/// The length of the whole frame, once its length field has arrived.
+fn declared_length(field: &Length, bytes: &[u8]) -> Result<Option<usize>, Cause> {
+    const LONGEST_VARINT: usize = 10;
+    let offset = field.offset as usize;
+    let rest = bytes.get(offset..).unwrap_or_default();
+    let size = match field.size {
+        Some(size) => usize::from(size),
+        None => 1 + rest.iter().take_while(|&&byte| byte >= 0x80).count(),
+    };
+    if size > LONGEST_VARINT {
+        return Err(Cause::Failed(
+            "the reply's length field does not end".into(),
+        ));
+    }
+    let Some(digits) = rest.get(..size) else {
+        return Ok(None);
+    };
+    let base = if field.varint { 0x80 } else { 0x100 };
+    let append = |value: i128, &digit: &u8| value * base + i128::from(digit) % base;
+    let value = if field.varint || field.little_endian {
+        digits.iter().rev().fold(0, append)
+    } else {
+        digits.iter().fold(0, append)
+    };
+    match u32::try_from(value + i128::from(field.adjust)) {
+        Ok(body) => Ok(Some(offset + size + body as usize)),
+        Err(_) => Err(Cause::Failed(format!(
+            "the reply's length field holds {value}, which cannot be"
+        ))),
+    }
+}
+
+/// The length of one RESP value. Counting the values still due needs no stack, however they nest.
+fn resp_length(bytes: &[u8]) -> Result<Option<usize>, Cause> {
+    let malformed = || Cause::Failed("the reply is not RESP".into());
+    let mut at = 0;
+    let mut due = 1usize;
+    while due > 0 {
+        let rest = bytes.get(at..).unwrap_or_default();
+        let Some(end) = memmem::find(rest, b"\r\n") else {
+            return Ok(None);
+        };
+        let (kind, number) = rest[..end].split_first().ok_or_else(malformed)?;
+        // A count of -1 is nil.
+        let count = || match number {
+            b"-1" => Ok(None),
+            _ => match String::from_utf8_lossy(number).parse::<u32>() {
+                Ok(count) => Ok(Some(count as usize)),
+                Err(_) => Err(malformed()),
+            },
+        };
+        at += end + 2;
+        due -= 1;
+        match kind {
+            b'+' | b'-' | b':' | b'_' | b'#' | b',' | b'(' => {}
+            b'$' | b'!' | b'=' => at += count()?.map_or(0, |length| length + 2),
+            b'*' | b'~' | b'>' => due += count()?.unwrap_or(0),
+            b'%' => due += 2 * count()?.unwrap_or(0),
+            // Attributes come before the value that they describe.
+            b'|' => due += 2 * count()?.unwrap_or(0) + 1,
+            _ => return Err(malformed()),
+        }
+    }
+    Ok(Some(at))
+}

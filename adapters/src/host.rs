@@ -1,0 +1,255 @@
+//! What one copy of the system needs around it: a directory, a port and a server.
+
+use std::io::{self, PipeReader, PipeWriter, Write};
+use std::net::{Ipv4Addr, TcpListener};
+use std::os::unix::process::CommandExt;
+use std::path::{Component, Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use regex::bytes::Regex;
+use tempfile::TempDir;
+
+use crate::config::{self, ConfigError, Key};
+use crate::deadline::Deadline;
+use crate::fault::Cause;
+use crate::pattern;
+use crate::process::{Exit, Invocation, Process, Program, cannot_start};
+use crate::template::{Scope, Template, Values};
+use crate::watchdog::Watchdog;
+
+const DEFAULT_START_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Holds a server back until the watchdog knows of it, so that no moment is left in which a kill
+/// would orphan it.
+const GATE: &str = r#"read -r _ && exec "$@""#;
+
+/// How to set up a [`Host`].
+#[derive(Debug)]
+pub(crate) struct Site {
+    /// Where relative paths start.
+    pub directory: PathBuf,
+    /// Whether the job has a use for a temporary directory.
+    pub needs_tmp: bool,
+    pub server: Option<Server>,
+}
+
+/// A server that the job starts.
+#[derive(Debug)]
+pub(crate) struct Server {
+    program: Program,
+    files: Vec<(String, Template)>,
+    pub ready: Option<Regex>,
+    timeout: Duration,
+}
+
+impl Server {
+    pub fn new(server: &config::Server, scope: &Scope) -> Result<Self, ConfigError> {
+        let key = Key::new("server");
+        let file = |(name, contents): (&String, &String)| {
+            let key = key.at("files").at(name);
+            let mut parts = Path::new(name).components();
+            key.require(
+                !name.is_empty() && parts.all(|part| matches!(part, Component::Normal(_))),
+                "a file's name must stay within the temporary directory",
+            )?;
+            Ok((name.clone(), Template::text(contents, scope, &key)?))
+        };
+        Ok(Self {
+            program: Program::new(&server.command, &server.env, scope, &key, "command")?,
+            files: server.files.iter().map(file).collect::<Result<_, _>>()?,
+            ready: pattern::optional(&server.ready, &key.at("ready"))?,
+            timeout: server.timeout.map_or(DEFAULT_START_TIMEOUT, |time| time.0),
+        })
+    }
+}
+
+/// The surroundings of one copy of the system. Dropping it removes them.
+pub(crate) struct Host {
+    // Dropped in this order.
+    server: Option<Process>,
+    /// The stdin of the server.
+    gate: Option<PipeWriter>,
+    tmp: Option<TempDir>,
+    watchdog: Option<Arc<Watchdog>>,
+    site: Arc<Site>,
+    /// The values that last as long as the host does.
+    pub values: Values,
+}
+
+impl Host {
+    /// A host in which nothing has been started.
+    pub fn new(site: &Arc<Site>) -> Self {
+        Self {
+            server: None,
+            gate: None,
+            tmp: None,
+            watchdog: None,
+            site: Arc::clone(site),
+            values: Values::new(),
+        }
+    }
+
+    pub fn directory(&self) -> &Path {
+        &self.site.directory
+    }
+
+    pub fn has_server(&self) -> bool {
+        self.site.server.is_some()
+    }
+
+    /// How long the server may take to get ready.
+    pub fn start_timeout(&self) -> Option<Duration> {
+        self.site.server.as_ref().map(|server| server.timeout)
+    }
+
+    /// Replaces all that it holds, and waits until the server says that it is ready.
+    pub fn restart(&mut self, cancel: &AtomicBool) -> Result<(), Cause> {
+        let site = Arc::clone(&self.site);
+        *self = Self::new(&site);
+        if site.needs_tmp {
+            let tmp = tempfile::Builder::new().prefix("myhill-").tempdir()?;
+            self.values.insert(
+                "tmp".into(),
+                tmp.path().as_os_str().as_encoded_bytes().into(),
+            );
+            self.tmp = Some(tmp);
+            self.watchdog()?;
+        }
+        match &site.server {
+            Some(server) => self.start_server(server, cancel),
+            None => Ok(()),
+        }
+    }
+
+    fn start_server(&mut self, server: &Server, cancel: &AtomicBool) -> Result<(), Cause> {
+        let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?
+            .local_addr()?
+            .port();
+        self.values.insert("port".into(), port.to_string().into());
+        if let Some(tmp) = &self.tmp {
+            for (name, contents) in &server.files {
+                let path = tmp.path().join(name);
+                std::fs::create_dir_all(path.parent().unwrap_or(tmp.path()))?;
+                std::fs::write(path, contents.render(&self.values))?;
+            }
+        }
+
+        let mut invocation = server.program.invocation(self.directory(), &self.values);
+        let program = std::mem::replace(&mut invocation.program, "/bin/sh".into());
+        invocation
+            .args
+            .splice(..0, ["-c".into(), GATE.into(), "myhill".into(), program]);
+        let (stdin, mut gate) = io::pipe()?;
+        self.server = Some(self.spawn_logged(invocation, stdin.into())?);
+        gate.write_all(b"\n")?;
+        // Some servers stop when their input ends.
+        self.gate = Some(gate);
+
+        let Some(ready) = &server.ready else {
+            return Ok(());
+        };
+        let deadline = Deadline::after(server.timeout, cancel);
+        let mut seen = None;
+        let found = deadline.retry(|| {
+            self.check_server()?;
+            let search = |log: &[u8]| {
+                // A match at the very end may be cut short, so it must stand for one more look.
+                let end = pattern::search(ready, log, &mut self.values)?;
+                (end < log.len() || seen.replace(end) == Some(end)).then_some(())
+            };
+            Ok(self
+                .server
+                .as_ref()
+                .and_then(|server| server.with_log(search)))
+        })?;
+        found.ok_or_else(|| deadline.missed(format!("the server did not write `{ready}`")))
+    }
+
+    /// Fails if the job's server has ended.
+    pub fn check_server(&self) -> Result<(), Cause> {
+        match self.server.as_ref().and_then(Process::exit) {
+            None => Ok(()),
+            // The shell's codes for a program that is not executable or not there.
+            Some(Exit::Code(126 | 127)) => Err(Cause::Unusable("cannot start the server".into())),
+            Some(_) => Err(Cause::Failed(
+                "the server has stopped; it must run in the foreground".into(),
+            )),
+        }
+    }
+
+    /// How the server is doing, for a fault's message.
+    pub fn report(&self) -> Option<String> {
+        self.server
+            .as_ref()
+            .map(|server| server.report("the server"))
+    }
+
+    /// Starts a process whose stdout and stderr are both only messages.
+    pub fn spawn_logged(&mut self, invocation: Invocation, stdin: Stdio) -> Result<Process, Cause> {
+        let (messages, writer) = io::pipe()?;
+        self.spawn(
+            invocation,
+            stdin,
+            writer.try_clone()?,
+            writer,
+            Some(messages),
+        )
+    }
+
+    /// Starts a process in a group of its own.
+    pub fn spawn(
+        &mut self,
+        invocation: Invocation,
+        stdin: Stdio,
+        stdout: PipeWriter,
+        stderr: PipeWriter,
+        messages: Option<PipeReader>,
+    ) -> Result<Process, Cause> {
+        self.adopt(messages, |directory| {
+            Command::new(&invocation.program)
+                .args(invocation.args)
+                .envs(invocation.env)
+                .current_dir(directory)
+                .stdin(stdin)
+                .stdout(stdout)
+                .stderr(stderr)
+                .process_group(0)
+                .spawn()
+                .map_err(|error| cannot_start(&invocation.program, &error))
+        })
+    }
+
+    /// Takes charge of the group leader that `start` starts in the job's directory.
+    pub fn adopt(
+        &mut self,
+        messages: Option<PipeReader>,
+        start: impl FnOnce(&Path) -> Result<Child, Cause>,
+    ) -> Result<Process, Cause> {
+        let watchdog = self.watchdog()?;
+        Ok(Process::adopt(
+            start(self.directory())?,
+            messages,
+            &watchdog,
+        )?)
+    }
+
+    fn watchdog(&mut self) -> io::Result<Arc<Watchdog>> {
+        let watchdog = match self.watchdog.take() {
+            Some(watchdog) => watchdog,
+            None => Arc::new(Watchdog::start(self.tmp.as_ref().map(TempDir::path))?),
+        };
+        Ok(Arc::clone(self.watchdog.insert(watchdog)))
+    }
+}
+
+impl Drop for Host {
+    fn drop(&mut self) {
+        // A server may have things to stop that are outside its group, such as a container.
+        if let Some(server) = &self.server {
+            server.terminate();
+        }
+    }
+}

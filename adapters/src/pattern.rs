@@ -1,0 +1,43 @@
+//! Regexes over bytes, whose named groups become values.
+
+use regex::bytes::{Captures, Regex, RegexBuilder};
+
+use crate::config::{ConfigError, Key};
+use crate::template::{Scope, Values};
+
+/// Compiles a regex in which `.` and `\xff` are single bytes.
+pub(crate) fn compile(source: &str, key: &Key) -> Result<Regex, ConfigError> {
+    RegexBuilder::new(source)
+        .unicode(false)
+        .build()
+        .map_err(|error| key.error(error))
+}
+
+/// Compiles the regex at `key`, if there is one.
+pub(crate) fn optional(source: &Option<String>, key: &Key) -> Result<Option<Regex>, ConfigError> {
+    source
+        .as_deref()
+        .map(|source| compile(source, key))
+        .transpose()
+}
+
+/// Adds the values that `regex` captures to `scope`.
+pub(crate) fn declare(regex: &Regex, scope: &mut Scope) {
+    scope.extend(regex.capture_names().flatten().map(str::to_owned));
+}
+
+/// The named groups that took part in a match.
+pub(crate) fn named<'a>(
+    regex: &'a Regex,
+    captures: &'a Captures,
+) -> impl Iterator<Item = (String, Vec<u8>)> + 'a {
+    let names = regex.capture_names().flatten();
+    names.filter_map(|name| Some((name.to_owned(), captures.name(name)?.as_bytes().to_vec())))
+}
+
+/// Searches `bytes`, keeps the named groups, and tells where the match ends.
+pub(crate) fn search(regex: &Regex, bytes: &[u8], values: &mut Values) -> Option<usize> {
+    let captures = regex.captures(bytes)?;
+    values.extend(named(regex, &captures));
+    Some(captures.get_match().end())
+}

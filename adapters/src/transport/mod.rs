@@ -1,0 +1,183 @@
+//! The ways to reach a stepwise system. Each is one file, and one line in [`new`].
+
+mod serial;
+mod subprocess;
+mod tcp;
+
+use std::fmt::Debug;
+use std::os::fd::BorrowedFd;
+use std::path::Path;
+use std::time::Duration;
+
+use crate::config::{ConfigError, Key, System};
+use crate::deadline::Deadline;
+use crate::fault::Cause;
+use crate::host::Host;
+use crate::process::Process;
+use crate::template::{Scope, Template, Values};
+
+/// Opens links to the copies of a system.
+pub(crate) trait Transport: Debug + Send + Sync {
+    /// Makes one attempt to open a link to the given copy.
+    fn open(
+        &self,
+        copy: usize,
+        host: &mut Host,
+        deadline: &Deadline,
+    ) -> Result<Box<dyn Link>, Cause>;
+
+    /// The address or command of a copy, for messages.
+    fn title(&self, copy: usize, values: &Values) -> String;
+
+    /// How many copies there are; `None` for any number.
+    fn copies(&self) -> Option<usize> {
+        None
+    }
+
+    /// What no other job may use at the same time. Relative paths start at `directory`.
+    fn resources(&self, _directory: &Path) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Whether it is a wire: the system does not notice a link's opening or closing, old bytes can
+    /// come over a new link, and the link may vanish while the system restarts.
+    fn is_wire(&self) -> bool {
+        false
+    }
+}
+
+/// An open channel, as non-blocking descriptors.
+pub(crate) trait Link: Send {
+    fn reader(&self) -> BorrowedFd<'_>;
+
+    /// `None` once there is no more way to write.
+    fn writer(&self) -> Option<BorrowedFd<'_>> {
+        Some(self.reader())
+    }
+
+    /// Tells the system that no more will be sent.
+    fn finish(&mut self) {}
+
+    /// Acknowledges what was received, in case the system holds back the rest until then.
+    fn acknowledge(&self) {}
+
+    /// The pause after each byte.
+    fn byte_delay(&self) -> Option<Duration> {
+        None
+    }
+
+    fn set_line(&mut self, _line: Line, _level: bool) -> Result<(), Cause> {
+        Err(Cause::Unusable(
+            "only a serial port has control lines".into(),
+        ))
+    }
+
+    /// The process that is the system.
+    fn process(&self) -> Option<&Process> {
+        None
+    }
+}
+
+/// What a serial port can signal beside bytes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Line {
+    Dtr,
+    Rts,
+    Break,
+}
+
+/// The placeholders that a transport may use.
+pub(crate) struct Scopes<'a> {
+    /// In a command.
+    pub command: &'a Scope,
+    /// In an address or a path: also those read from the server's output.
+    pub place: &'a Scope,
+}
+
+/// The transport that `system` names, and its terminator.
+pub(crate) fn new<'a>(
+    system: &'a System,
+    scopes: &Scopes,
+) -> Result<(Box<dyn Transport>, &'a Option<String>), ConfigError> {
+    let key = Key::new("system");
+    Ok(if let Some(config) = &system.subprocess {
+        (
+            Box::new(subprocess::Subprocess::new(
+                config,
+                scopes,
+                &key.at("subprocess"),
+            )?),
+            &config.terminator,
+        )
+    } else if let Some(config) = &system.tcp {
+        (
+            Box::new(tcp::Tcp::new(config, scopes, &key.at("tcp"))?),
+            &config.terminator,
+        )
+    } else if let Some(config) = &system.serial {
+        (
+            Box::new(serial::Serial::new(config, scopes, &key.at("serial"))?),
+            &config.terminator,
+        )
+    } else {
+        return Err(key.error(
+            "name the system with [system.subprocess], [system.tcp], [system.serial] or [system.acceptor]",
+        ));
+    })
+}
+
+/// The addresses or paths of the copies; never empty.
+#[derive(Debug)]
+struct Places(Vec<Template>);
+
+impl Places {
+    /// From a table's key for `one` place or its key for `many`. `check` sees those without
+    /// placeholders.
+    fn new(
+        one: (&str, Option<&str>),
+        many: (&str, &[String]),
+        scope: &Scope,
+        key: &Key,
+        check: impl Fn(&str, &Key) -> Result<(), ConfigError>,
+    ) -> Result<Self, ConfigError> {
+        key.at_most_one(&[(one.0, one.1.is_some()), (many.0, !many.1.is_empty())])?;
+        let listed = many
+            .1
+            .iter()
+            .enumerate()
+            .map(|(index, place)| (&**place, key.at(many.0).at(index)));
+        let mut places = Vec::new();
+        for (source, key) in one
+            .1
+            .map(|place| (place, key.at(one.0)))
+            .into_iter()
+            .chain(listed)
+        {
+            let place = Template::text(source, scope, &key)?;
+            key.require(!places.contains(&place), "this is listed twice")?;
+            if place.is_fixed() {
+                check(source, &key)?;
+            }
+            places.push(place);
+        }
+        key.require(!places.is_empty(), &format!("`{}` is missing", one.0))?;
+        Ok(Self(places))
+    }
+
+    fn get(&self, copy: usize, values: &Values) -> String {
+        String::from_utf8_lossy(&self.0[copy % self.0.len()].render(values)).into_owned()
+    }
+
+    /// Those that are the same for every job, unlike one that a job's own server chose.
+    fn fixed(&self) -> impl Iterator<Item = String> {
+        let copies = (0..self.0.len()).filter(|&copy| self.0[copy].is_fixed());
+        copies.map(|copy| self.get(copy, &Values::new()))
+    }
+
+    fn copies(&self) -> Option<usize> {
+        self.0
+            .iter()
+            .any(Template::is_fixed)
+            .then_some(self.0.len())
+    }
+}

@@ -1,0 +1,139 @@
+//! A serial port.
+
+use std::os::fd::{AsRawFd, BorrowedFd};
+use std::path::Path;
+use std::time::Duration;
+
+use rustix::fs::{FlockOperation, flock};
+use serialport::{DataBits, ErrorKind, SerialPort, SerialPortBuilder, StopBits, TTYPort};
+
+use super::{Line, Link, Places, Scopes, Transport};
+use crate::config::{self, ConfigError, FlowControl, Key, Parity};
+use crate::deadline::Deadline;
+use crate::fault::Cause;
+use crate::host::Host;
+use crate::template::Values;
+use crate::text::escape;
+
+const DEFAULT_BAUD: u32 = 115_200;
+
+#[derive(Debug)]
+pub(super) struct Serial {
+    paths: Places,
+    settings: SerialPortBuilder,
+    byte_delay: Option<Duration>,
+}
+
+impl Serial {
+    pub fn new(config: &config::Serial, scopes: &Scopes, key: &Key) -> Result<Self, ConfigError> {
+        let baud = config.baud.unwrap_or(DEFAULT_BAUD);
+        key.at("baud")
+            .require(baud > 0, "the baud rate must be above 0")?;
+        let data_bits = DataBits::try_from(config.data_bits.unwrap_or(8))
+            .map_err(|()| key.at("data_bits").error("there are from 5 to 8 data bits"))?;
+        let stop_bits = StopBits::try_from(config.stop_bits.unwrap_or(1))
+            .map_err(|()| key.at("stop_bits").error("there are 1 or 2 stop bits"))?;
+        let settings = serialport::new("", baud)
+            .data_bits(data_bits)
+            .stop_bits(stop_bits)
+            .parity(match config.parity {
+                None | Some(Parity::None) => serialport::Parity::None,
+                Some(Parity::Odd) => serialport::Parity::Odd,
+                Some(Parity::Even) => serialport::Parity::Even,
+            })
+            .flow_control(match config.flow_control {
+                None | Some(FlowControl::None) => serialport::FlowControl::None,
+                Some(FlowControl::Software) => serialport::FlowControl::Software,
+                Some(FlowControl::Hardware) => serialport::FlowControl::Hardware,
+            })
+            // An exclusive terminal can stay busy after a crash. The lock taken on opening cannot.
+            .exclusive(false);
+        let (one, many) = (
+            ("path", config.path.as_deref()),
+            ("paths", &config.paths[..]),
+        );
+        let check = |path: &str, key: &Key| key.require(!path.is_empty(), "the path is empty");
+        Ok(Self {
+            paths: Places::new(one, many, scopes.place, key, check)?,
+            settings,
+            byte_delay: config.byte_delay.map(|time| time.0),
+        })
+    }
+}
+
+impl Transport for Serial {
+    fn open(&self, copy: usize, host: &mut Host, _: &Deadline) -> Result<Box<dyn Link>, Cause> {
+        let path = host.directory().join(self.paths.get(copy, &host.values));
+        let busy = || Cause::Failed("the port is in use by another program".into());
+        let port = self
+            .settings
+            .clone()
+            .path(path.to_string_lossy())
+            .open_native();
+        let port = port.map_err(|error| match error.kind() {
+            ErrorKind::NoDevice if path.exists() => busy(),
+            _ => Cause::Failed(format!("cannot open the port: {error}")),
+        })?;
+        let port = Port {
+            port,
+            byte_delay: self.byte_delay,
+        };
+        flock(port.reader(), FlockOperation::NonBlockingLockExclusive).map_err(|_| busy())?;
+        rustix::io::ioctl_fionbio(port.reader(), true)?;
+        Ok(Box::new(port))
+    }
+
+    fn title(&self, copy: usize, values: &Values) -> String {
+        match self.paths.get(copy, values) {
+            path if path.is_empty() => "the serial port".to_owned(),
+            path => escape(path.as_bytes()),
+        }
+    }
+
+    fn copies(&self) -> Option<usize> {
+        self.paths.copies()
+    }
+
+    fn resources(&self, directory: &Path) -> Vec<String> {
+        // A port has several names, as under /dev/serial/by-id.
+        let paths = self.paths.fixed().map(|path| directory.join(path));
+        paths
+            .map(|path| format!("serial:{}", path.canonicalize().unwrap_or(path).display()))
+            .collect()
+    }
+
+    fn is_wire(&self) -> bool {
+        true
+    }
+}
+
+struct Port {
+    port: TTYPort,
+    byte_delay: Option<Duration>,
+}
+
+impl Link for Port {
+    #[expect(unsafe_code, reason = "serialport does not implement AsFd")]
+    fn reader(&self) -> BorrowedFd<'_> {
+        // SAFETY: the port owns the descriptor, and closes it only when dropped.
+        unsafe { BorrowedFd::borrow_raw(self.port.as_raw_fd()) }
+    }
+
+    fn byte_delay(&self) -> Option<Duration> {
+        self.byte_delay
+    }
+
+    fn set_line(&mut self, line: Line, level: bool) -> Result<(), Cause> {
+        let (name, result) = match line {
+            Line::Dtr => ("DTR", self.port.write_data_terminal_ready(level)),
+            Line::Rts => ("RTS", self.port.write_request_to_send(level)),
+            Line::Break if level => ("the break", self.port.set_break()),
+            Line::Break => ("the break", self.port.clear_break()),
+        };
+        result.map_err(|error| {
+            Cause::Failed(format!(
+                "cannot set {name} (a pty has no such line): {error}"
+            ))
+        })
+    }
+}

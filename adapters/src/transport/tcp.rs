@@ -1,0 +1,137 @@
+//! A TCP connection.
+
+use std::io;
+use std::net::{Shutdown, SocketAddr, ToSocketAddrs};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::path::Path;
+
+use rustix::event::{PollFd, PollFlags};
+use rustix::io::Errno;
+use socket2::{Domain, Socket, Type};
+
+use super::{Link, Places, Scopes, Transport};
+use crate::config::{self, ConfigError, Key};
+use crate::deadline::Deadline;
+use crate::fault::Cause;
+use crate::host::Host;
+use crate::template::Values;
+use crate::text::escape;
+
+#[derive(Debug)]
+pub(super) struct Tcp {
+    addresses: Places,
+    independent: bool,
+}
+
+impl Tcp {
+    pub fn new(config: &config::Tcp, scopes: &Scopes, key: &Key) -> Result<Self, ConfigError> {
+        let own = config.addresses.is_empty() && scopes.command.contains("port");
+        let address = config
+            .address
+            .as_deref()
+            .or(own.then_some("127.0.0.1:{{port}}"));
+        let check = |address: &str, key: &Key| {
+            let valid = address.rsplit_once(':').is_some_and(|(host, port)| {
+                !host.is_empty() && !host.contains('/') && matches!(port.parse::<u16>(), Ok(1..))
+            });
+            key.require(valid, r#"an address is HOST:PORT, as in "127.0.0.1:7000""#)
+        };
+        let (one, many) = (("address", address), ("addresses", &config.addresses[..]));
+        Ok(Self {
+            addresses: Places::new(one, many, scopes.place, key, check)?,
+            independent: config.independent,
+        })
+    }
+}
+
+impl Transport for Tcp {
+    fn open(
+        &self,
+        copy: usize,
+        host: &mut Host,
+        deadline: &Deadline,
+    ) -> Result<Box<dyn Link>, Cause> {
+        let mut candidates = resolve(self.addresses.get(copy, &host.values), deadline)?;
+        if self.independent && !candidates.is_empty() {
+            // Spreads the copies over the hosts behind one name.
+            candidates.sort();
+            let first = copy % candidates.len();
+            candidates.rotate_left(first);
+        }
+        let mut failure = Cause::Failed("the name has no address".into());
+        for candidate in candidates {
+            match connect(candidate, deadline) {
+                Ok(socket) => return Ok(Box::new(socket)),
+                Err(Cause::Io(error)) => {
+                    failure = Cause::Failed(format!("cannot connect: {error}"))
+                }
+                Err(cause) => failure = cause,
+            }
+        }
+        Err(failure)
+    }
+
+    fn title(&self, copy: usize, values: &Values) -> String {
+        escape(self.addresses.get(copy, values).as_bytes())
+    }
+
+    fn copies(&self) -> Option<usize> {
+        self.addresses.copies().filter(|_| !self.independent)
+    }
+
+    fn resources(&self, _: &Path) -> Vec<String> {
+        let exclusive = self.addresses.fixed().filter(|_| !self.independent);
+        exclusive.map(|address| format!("tcp:{address}")).collect()
+    }
+}
+
+fn resolve(address: String, deadline: &Deadline) -> Result<Vec<SocketAddr>, Cause> {
+    if let Ok(literal) = address.parse() {
+        return Ok(vec![literal]);
+    }
+    // The resolver has no timeout, so it gets a thread that can be left behind.
+    let (sender, receiver) = std::sync::mpsc::channel();
+    std::thread::Builder::new().spawn(move || sender.send(address.to_socket_addrs()))?;
+    while let Some(slice) = deadline.slice()? {
+        if let Ok(found) = receiver.recv_timeout(slice) {
+            return Ok(found?.collect());
+        }
+    }
+    Err(deadline.missed("the name was not resolved"))
+}
+
+fn connect(address: SocketAddr, deadline: &Deadline) -> Result<Socket, Cause> {
+    let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
+    socket.set_nonblocking(true)?;
+    socket.set_tcp_nodelay(true)?;
+    match rustix::net::connect(&socket, &address) {
+        Ok(()) | Err(Errno::INPROGRESS) => {}
+        Err(errno) => return Err(errno.into()),
+    }
+    if !deadline.poll(&mut [PollFd::new(&socket, PollFlags::OUT)])? {
+        return Err(deadline.missed("no connection"));
+    }
+    match socket.take_error()? {
+        // It was accepted and closed at once, which a read will find as it would a moment later.
+        Some(error) if error.kind() != io::ErrorKind::ConnectionReset => Err(error.into()),
+        _ => Ok(socket),
+    }
+}
+
+impl Link for Socket {
+    fn reader(&self) -> BorrowedFd<'_> {
+        self.as_fd()
+    }
+
+    fn finish(&mut self) {
+        // It fails only if the connection is gone already.
+        let _ = self.shutdown(Shutdown::Write);
+    }
+
+    /// Nagle's algorithm holds a server's second write until the first is acknowledged, and a
+    /// delayed acknowledgement takes 40 ms.
+    #[cfg(target_os = "linux")]
+    fn acknowledge(&self) {
+        let _ = rustix::net::sockopt::set_tcp_quickack(self, true);
+    }
+}
