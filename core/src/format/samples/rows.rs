@@ -1,0 +1,158 @@
+//! Rows of a word and its label, as benchmarks and spreadsheets write them.
+
+use super::error::excerpt;
+use super::{Cause, Draft, MAX_EXPANSION, ReadError, is_comment, label};
+use crate::automata::Output;
+
+const SEPARATORS: [u8; 3] = *b",;\t";
+/// Headings. Any other first row must be a sample, lest a mistyped one be dropped as a heading.
+const WORD_HEADINGS: &[&str] = &["word", "string", "input", "trace", "sequence", "sample"];
+const LABEL_HEADINGS: &[&str] = &["label", "class", "verdict", "result", "output"];
+
+struct Row {
+    word: String,
+    verdict: Output,
+    line: usize,
+}
+
+pub(super) fn read(text: &str, draft: &mut Draft) -> Result<(), ReadError> {
+    let rows = split(text)?;
+    if rows
+        .iter()
+        .any(|row| row.word.contains(char::is_whitespace))
+    {
+        return add(rows, draft, |word| word.split_whitespace().collect());
+    }
+    let is_binary = |row: &Row| row.word.bytes().all(|letter| b"01X".contains(&letter));
+    if rows.iter().all(is_binary) && rows.iter().any(|row| row.word.contains('X')) {
+        return expand(rows, draft);
+    }
+    add(rows, draft, |word| word.split_inclusive(|_| true).collect())
+}
+
+fn add(rows: Vec<Row>, draft: &mut Draft, letters: fn(&str) -> Vec<&str>) -> Result<(), ReadError> {
+    for row in rows {
+        let word = draft.spell(letters(&row.word).into_iter(), row.line)?;
+        draft.words.push((word, row.verdict, row.line));
+    }
+    Ok(())
+}
+
+/// Adds binary words, in which `X` stands for both letters.
+fn expand(rows: Vec<Row>, draft: &mut Draft) -> Result<(), ReadError> {
+    let bits = [draft.letter("0", 1)?, draft.letter("1", 1)?];
+    let mut letters = 0usize;
+    for Row {
+        word,
+        verdict,
+        line,
+    } in rows
+    {
+        let wildcards = word.matches('X').count();
+        let count = 2usize.saturating_pow(wildcards.try_into().unwrap_or(u32::MAX));
+        if wildcards > 0 {
+            letters = letters.saturating_add(count.saturating_mul(word.len()));
+        }
+        if letters > MAX_EXPANSION {
+            return Err(Cause::TooManyWildcards(MAX_EXPANSION).at(line));
+        }
+        for choices in 0..count {
+            let mut wildcard = 0;
+            let letter = |letter| match letter {
+                b'X' => {
+                    wildcard += 1;
+                    bits[choices >> (wildcard - 1) & 1]
+                }
+                _ => bits[usize::from(letter == b'1')],
+            };
+            draft
+                .words
+                .push((word.bytes().map(letter).collect(), verdict, line));
+        }
+    }
+    Ok(())
+}
+
+/// The rows under the first separator that fits the whole text. If none does, the error is that of
+/// the one that gets furthest.
+fn split(text: &str) -> Result<Vec<Row>, ReadError> {
+    let progress = |error: &ReadError| (error.line, !matches!(error.cause, Cause::NoLabel(_)));
+    let mut errors = Vec::new();
+    for separator in SEPARATORS {
+        match split_at(text, separator) {
+            Ok(rows) => return Ok(rows),
+            Err(error) => errors.push(error),
+        }
+    }
+    Err(errors
+        .into_iter()
+        .rev()
+        .max_by_key(progress)
+        .expect("there are separators"))
+}
+
+fn split_at(text: &str, separator: u8) -> Result<Vec<Row>, ReadError> {
+    // The reader skips empty lines without a word, so it gets only those that are counted here.
+    let lines = (1..).zip(text.lines());
+    let lines: Vec<(usize, &str)> = lines.filter(|(_, line)| !is_skipped(line)).collect();
+    let body = lines
+        .iter()
+        .map(|line| line.1)
+        .collect::<Vec<_>>()
+        .join("\n");
+    let mut reader = csv::ReaderBuilder::new()
+        .delimiter(separator)
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(body.as_bytes());
+    let mut record = csv::StringRecord::new();
+    let mut label_first = false;
+    let mut rows = Vec::with_capacity(lines.len());
+    for (i, &(line, raw)) in lines.iter().enumerate() {
+        reader
+            .read_record(&mut record)
+            .expect("it is text, and in memory");
+        if record.as_slice().contains('\n') {
+            return Err(Cause::OpenQuote.at(line));
+        }
+        let mut cells = record.iter().map(str::trim);
+        let (Some(mut word), Some(mut name)) = (cells.next(), cells.next()) else {
+            return Err(Cause::NoLabel(excerpt(raw)).at(line));
+        };
+        if cells.any(|cell| !cell.is_empty()) {
+            return Err(Cause::ExtraColumn(separator.into()).at(line));
+        }
+        if i == 0 && label(name).is_none() && !name.is_empty() {
+            label_first = is_among(word, LABEL_HEADINGS);
+            if label_first || is_among(word, WORD_HEADINGS) || is_among(name, LABEL_HEADINGS) {
+                continue;
+            }
+        }
+        if label_first {
+            (word, name) = (name, word);
+        }
+        let verdict = label(name).ok_or_else(|| match name {
+            "" => Cause::NoLabel(excerpt(raw)).at(line),
+            _ => Cause::UnknownLabel(excerpt(name)).at(line),
+        })?;
+        let word = if word == "ε" { "" } else { word }.to_owned();
+        rows.push(Row {
+            word,
+            verdict,
+            line,
+        });
+    }
+    Ok(rows)
+}
+
+/// A comment, a row of empty cells, or the line that tells Excel the separator.
+fn is_skipped(line: &str) -> bool {
+    let is_filler = |c: char| c.is_whitespace() || ",;\"".contains(c);
+    let rest = line.strip_prefix("sep=").unwrap_or(line);
+    is_comment(line) || rest.chars().all(is_filler)
+}
+
+fn is_among(cell: &str, headings: &[&str]) -> bool {
+    let cell = cell.to_lowercase();
+    headings.iter().any(|heading| cell.starts_with(heading))
+}
