@@ -147,3 +147,79 @@ fn resp_length(bytes: &[u8]) -> Result<Option<usize>, Cause> {
     }
     Ok(Some(at))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Checks that `frame` is one frame: no prefix of it is, and what follows it is not included.
+    #[track_caller]
+    fn assert_frame(settings: &str, frame: &[u8]) {
+        let framing = Framing::new(&toml::from_str(settings).unwrap(), &Key::new("reply")).unwrap();
+        let stream = [frame, frame].concat();
+        for end in 0..=stream.len() {
+            let length = framing
+                .first(&stream[..end])
+                .unwrap()
+                .map(|frame| frame.length);
+            assert_eq!(
+                length,
+                (end >= frame.len()).then_some(frame.len()),
+                "after {end} bytes"
+            );
+        }
+    }
+
+    #[test]
+    fn frames_end_where_they_should_however_they_arrive() {
+        assert_frame("", b"line\n");
+        assert_frame(r#"delimiter = "\r\n""#, b"a\rb\nc\r\n");
+        assert_frame("size = 3", b"\n\0\n");
+        assert_frame("length = { size = 2 }", b"\x00\x03abc");
+        assert_frame(
+            "length = { size = 2, little_endian = true }",
+            b"\x03\x00abc",
+        );
+        assert_frame(
+            "length = { offset = 1, size = 4, adjust = -4 }",
+            b"Z\0\0\0\x05I",
+        );
+        assert_frame("length = { size = 1, adjust = 2 }", b"\x01aCC");
+        assert_frame("length = { offset = 1, varint = true }", b"\xd0\x00");
+        // 321 = 0x41 + 2 * 128
+        assert_frame(
+            "length = { offset = 1, varint = true }",
+            &[&b"\x30\xc1\x02"[..], &[0xff; 321]].concat(),
+        );
+    }
+
+    #[test]
+    fn resp_values_nest() {
+        for value in [
+            "+OK\r\n",
+            "$-1\r\n",
+            "*-1\r\n",
+            "*0\r\n",
+            "$0\r\n\r\n",
+            "$4\r\n\r\n\r\n\r\n",
+            "*3\r\n*2\r\n:1\r\n$1\r\na\r\n-ERR no\r\n*0\r\n",
+            "%1\r\n+key\r\n~2\r\n#t\r\n_\r\n",
+            "|1\r\n+ttl\r\n:3\r\n,1.5\r\n",
+        ] {
+            assert_frame("resp = true", value.as_bytes());
+        }
+        let deep = "*1\r\n".repeat(100_000) + ":1\r\n";
+        assert_eq!(resp_length(deep.as_bytes()).unwrap(), Some(deep.len()));
+    }
+
+    #[test]
+    fn nonsense_is_refused() {
+        for bytes in ["hello\r\n", "\r\n", "$x\r\n", "*99999999999999999999\r\n"] {
+            assert!(resp_length(bytes.as_bytes()).is_err(), "{bytes}");
+        }
+        let field = |settings| toml::from_str(settings).unwrap();
+        assert!(declared_length(&field("varint = true"), &[0xff; 11]).is_err());
+        assert!(declared_length(&field("size = 8"), &[0xff; 8]).is_err());
+        assert!(declared_length(&field("size = 1\nadjust = -2"), &[1]).is_err());
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use regex::bytes::{Regex, RegexBuilder};
+use regex::bytes::Regex;
 
 use crate::config::{self, ConfigError, Key};
 use crate::pattern;
@@ -139,12 +139,7 @@ impl Rule {
         ])?;
         let regex = match (&rule.r#match, &rule.hex) {
             (Some(source), _) => pattern::compile(source, &key.at("match"))?,
-            (_, Some(source)) => RegexBuilder::new(source)
-                .unicode(false)
-                .case_insensitive(true)
-                .ignore_whitespace(true)
-                .build()
-                .map_err(|error| key.at("hex").error(error))?,
+            (_, Some(source)) => pattern::compile_hex(source, &key.at("hex"))?,
             _ => return Err(key.error("a rule needs `match` or `hex`")),
         };
         let output = rule

@@ -7,10 +7,32 @@ use crate::template::{Scope, Values};
 
 /// Compiles a regex in which `.` and `\xff` are single bytes.
 pub(crate) fn compile(source: &str, key: &Key) -> Result<Regex, ConfigError> {
-    RegexBuilder::new(source)
+    build(&mut RegexBuilder::new(source), key)
+}
+
+/// Compiles a regex over hex digits, in which case and blanks do not count.
+pub(crate) fn compile_hex(source: &str, key: &Key) -> Result<Regex, ConfigError> {
+    build(
+        RegexBuilder::new(source)
+            .case_insensitive(true)
+            .ignore_whitespace(true),
+        key,
+    )
+}
+
+fn build(builder: &mut RegexBuilder, key: &Key) -> Result<Regex, ConfigError> {
+    let regex = builder
         .unicode(false)
         .build()
-        .map_err(|error| key.error(error))
+        .map_err(|error| key.error(error))?;
+    // These two go into commands, where nothing that the system says may end up.
+    key.require(
+        !regex
+            .capture_names()
+            .any(|name| matches!(name, Some("port" | "tmp"))),
+        "the names `port` and `tmp` are taken; give this group another",
+    )?;
+    Ok(regex)
 }
 
 /// Compiles the regex at `key`, if there is one.

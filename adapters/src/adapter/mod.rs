@@ -3,6 +3,7 @@
 mod plan;
 mod reset;
 mod session;
+mod trial;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -11,6 +12,7 @@ use std::time::{Duration, Instant};
 pub(crate) use plan::Plan;
 use reset::Reset;
 use session::Session;
+use trial::Trial;
 
 use crate::config::Closed;
 use crate::connection::Exchange;
@@ -19,20 +21,12 @@ use crate::host::Site;
 use crate::input::Input;
 use crate::reply::Request;
 
-/// How long to listen for a second reply after the very first one. A banner that came late has
-/// then been taken for the reply, and every later output would be shifted.
-const FIRST_LINGER: Duration = Duration::from_millis(25);
-
-/// How long to listen for a second reply the first time that each input is sent.
-const LINGER: Duration = Duration::from_millis(1);
-
 /// Drives one copy of a stepwise system. Dropping it stops all that it started.
 pub struct Adapter {
     plan: Arc<Plan>,
     session: Session,
     health: Health,
-    /// Which inputs have had exactly one reply.
-    tried: Vec<bool>,
+    trial: Trial,
     /// Buffers that are kept, so that a step need not allocate.
     message: Vec<u8>,
     output: String,
@@ -58,7 +52,7 @@ impl Adapter {
         Self {
             session: Session::new(&plan, site, copy, cancel),
             health: Health::Unstarted,
-            tried: vec![false; plan.inputs.len()],
+            trial: Trial::new(plan.inputs.len()),
             message: Vec::new(),
             output: String::new(),
             plan,
@@ -93,6 +87,7 @@ impl Adapter {
         self.session.exchange.elapsed = start.elapsed();
         let Err(cause) = outcome else {
             self.health = Health::Sound;
+            self.trial.reset();
             return Ok(output);
         };
         let phase = match step {
@@ -121,8 +116,7 @@ impl Adapter {
     ///
     /// After a fault, none of the outputs can be trusted.
     pub fn run(&mut self, word: &[usize], mut each: impl FnMut(&str)) -> Result<(), Fault> {
-        // An input is first tried alone, where a second reply cannot pass for the next one's.
-        if !self.plan.pipeline || word.len() < 2 || word.iter().any(|&input| !self.tried[input]) {
+        if !self.plan.pipeline || word.len() < 2 || !self.trial.has_passed(word) {
             return word
                 .iter()
                 .try_for_each(|&input| self.step(input).map(&mut each));
@@ -185,13 +179,9 @@ impl Adapter {
         }
         session.exchange.elapsed = start.elapsed();
 
-        let linger = match self.tried[number] {
-            true => Duration::ZERO,
-            false if self.tried.contains(&true) => LINGER,
-            false => FIRST_LINGER,
-        };
-        self.session.check_idle_for(slot, linger)?;
-        self.tried[number] = true;
+        let linger = self.trial.linger(number, session.exchange.elapsed);
+        session.check_idle_for(slot, linger.min(patience.timeout))?;
+        self.trial.pass(number);
         Ok(())
     }
 

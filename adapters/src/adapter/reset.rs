@@ -48,11 +48,15 @@ impl Reset<'_> {
     pub fn hard(&mut self, restart: bool, suspect: bool) -> Result<(), Cause> {
         let plan = self.plan;
         let timeout = plan.reader.patience.timeout;
+        if !(plan.transport.is_wire() || restart && self.session.host.has_server()) {
+            for slot in 0..plan.connections.len() {
+                // A system that hangs may not close its side, and must be reset all the same.
+                let _ = self.session.close(plan, slot, timeout);
+            }
+        }
         self.session.exchange.clear();
         if restart {
             self.restart()?;
-        } else if !plan.transport.is_wire() {
-            self.session.slots.fill_with(Slot::default);
         }
         self.session.values.clone_from(&self.session.host.values);
         // A script that starts with a command may be what makes the port appear.
@@ -292,5 +296,107 @@ impl Reset<'_> {
             .ok_or(Cause::Closed)?
             .link
             .set_line(line, level)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::fd::{AsFd, BorrowedFd};
+    use std::os::unix::net::UnixStream;
+    use std::sync::{Arc, Mutex};
+
+    use super::*;
+    use crate::Adapter;
+    use crate::host::{Host, Site};
+    use crate::template::{Scope, Values};
+    use crate::transport::{Link, Scopes, Transport};
+
+    type Signals = Arc<Mutex<Vec<(Line, bool)>>>;
+
+    /// A pty has no modem lines, so this stands in for a port that does.
+    #[derive(Debug)]
+    struct FakeBoard(Signals);
+
+    struct FakePort {
+        ours: UnixStream,
+        theirs: UnixStream,
+        signals: Signals,
+    }
+
+    impl Transport for FakeBoard {
+        fn open(&self, _: usize, _: &mut Host, _: &Deadline) -> Result<Box<dyn Link>, Cause> {
+            let (ours, theirs) = UnixStream::pair()?;
+            ours.set_nonblocking(true)?;
+            Ok(Box::new(FakePort {
+                ours,
+                theirs,
+                signals: self.0.clone(),
+            }))
+        }
+
+        fn title(&self, _: usize, _: &Values) -> String {
+            "the fake board".into()
+        }
+
+        fn is_wire(&self) -> bool {
+            true
+        }
+    }
+
+    impl Link for FakePort {
+        fn reader(&self) -> BorrowedFd<'_> {
+            self.ours.as_fd()
+        }
+
+        fn set_line(&mut self, line: Line, level: bool) -> Result<(), Cause> {
+            self.signals.lock().unwrap().push((line, level));
+            if (line, level) == (Line::Break, false) {
+                rustix::io::write(&self.theirs, b"booted\n")?;
+            }
+            Ok(())
+        }
+    }
+
+    #[test]
+    fn a_script_drives_the_modem_lines() {
+        let config = toml::from_str(
+            r#"
+            system.serial.path = "unused"
+            inputs.A = "a"
+            reset.steps = [
+              { dtr = false, pause = "1ms" }, { dtr = true },
+              { rts = true }, { rts = false },
+              { break = "1ms", expect = "booted" },
+            ]"#,
+        );
+        let none = Scope::new();
+        let mut plan = Plan::new(
+            &config.unwrap(),
+            &Scopes {
+                command: &none,
+                place: &none,
+            },
+        )
+        .unwrap();
+        let signals = Signals::default();
+        plan.transport = Box::new(FakeBoard(signals.clone()));
+        let site = Arc::new(Site {
+            directory: ".".into(),
+            needs_tmp: false,
+            server: None,
+        });
+
+        let mut adapter = Adapter::new(Arc::new(plan), &site, 0, Arc::default());
+        assert_eq!(adapter.reset(false).unwrap(), "booted");
+        use Line::{Break, Dtr, Rts};
+        let expected = [
+            (Dtr, false),
+            (Dtr, true),
+            (Rts, true),
+            (Rts, false),
+            (Break, true),
+            (Break, false),
+        ];
+        assert_eq!(*signals.lock().unwrap(), expected);
     }
 }

@@ -1,0 +1,52 @@
+//! Programs that are run once for each word.
+
+use myhill_adapters::{Acceptor, Severity, Verdict};
+
+use crate::support::{assert_mentions, blueprint};
+
+fn acceptor(script: &str, rest: &str) -> Acceptor {
+    let job = format!(
+        "inputs = ['a', 'b']\n[system.acceptor]\ncommand = ['sh', '-c', '''{script} ''']\n{rest}"
+    );
+    blueprint(&job).acceptor(0, Default::default())
+}
+
+#[test]
+fn exit_codes_are_verdicts() {
+    let script = "read w; case $w in '') exit 0;; ab) exit 0;; b*) exit 7;; *) exit 1;; esac";
+    let mut acceptor = acceptor(script, "dont_care = [7]");
+    assert_eq!(acceptor.run(&[]), Ok(Verdict::Accept));
+    assert_eq!(acceptor.run(&[0, 1]), Ok(Verdict::Accept));
+    assert_eq!(acceptor.run(&[0]), Ok(Verdict::Reject));
+    assert_eq!(acceptor.run(&[1, 1]), Ok(Verdict::DontCare));
+}
+
+#[test]
+fn a_word_is_joined_and_ended_as_the_job_says() {
+    let mut acceptor = acceptor(
+        r#"test "$(cat)" = "a, b.""#,
+        "separator = ', '\nterminator = '.'",
+    );
+    assert_eq!(acceptor.run(&[0, 1]), Ok(Verdict::Accept));
+}
+
+#[test]
+fn any_other_ending_is_a_fault() {
+    let fault = acceptor("echo usage: nope >&2; exit 2", "")
+        .run(&[0])
+        .unwrap_err();
+    assert_mentions(&fault.to_string(), &["status 2", "usage: nope", r#""a\n""#]);
+    let fault = acceptor("kill -9 $$", "").run(&[0]).unwrap_err();
+    assert_mentions(&fault.to_string(), &["signal 9"]);
+    let fault = acceptor("sleep 60", "[reply]\ntimeout = '50ms'")
+        .run(&[0])
+        .unwrap_err();
+    assert_mentions(&fault.to_string(), &["did not exit within 50ms"]);
+    assert_eq!(fault.severity(), Severity::Retryable);
+}
+
+#[test]
+fn a_program_may_write_much_and_read_little() {
+    let mut acceptor = acceptor("dd if=/dev/zero bs=1024 count=1000", "");
+    assert_eq!(acceptor.run(&[0; 200_000]), Ok(Verdict::Accept));
+}

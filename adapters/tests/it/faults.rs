@@ -1,0 +1,135 @@
+//! Systems that hang, die or say too much.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use myhill_adapters::Severity;
+
+use crate::support::{System, assert_mentions, blueprint, shell, sleep};
+
+const A: &str = "[inputs]\nA = 'a'\n";
+
+#[test]
+fn a_missing_program_is_hopeless() {
+    for table in [
+        "[system.subprocess]",
+        "[system.subprocess]\npty = true",
+        "[system.tcp]\n[server]",
+    ] {
+        let fault = System::new(&format!("{A}{table}\ncommand = ['no-such-program']"))
+            .try_ask("A")
+            .unwrap_err();
+        assert_eq!(fault.severity(), Severity::Hopeless, "{fault}");
+        assert_mentions(&fault.to_string(), &["no-such-program"]);
+    }
+}
+
+#[test]
+fn a_dead_child_is_reported_with_its_last_words() {
+    let mut system = System::new(&shell(r"printf 'us%s\033\n' age >&2; exit 2", A));
+    assert_mentions(
+        &system.fault("A"),
+        &["exited with status 2", r"usage\x1b", "input A"],
+    );
+}
+
+#[test]
+fn half_a_reply_is_shown() {
+    let job = shell(
+        "read l; printf 'no end'; sleep 60",
+        &format!("{A}[reply]\ntimeout = '300ms'"),
+    );
+    assert_mentions(
+        &System::new(&job).fault("A"),
+        &[r#"sent:     "a\n""#, r#"received: "no end""#],
+    );
+}
+
+#[test]
+fn a_second_reply_is_a_fault() {
+    for script in [
+        r"while read l; do printf 'one\ntwo\n'; done",
+        "echo one; echo two; cat",
+        // A slow system behind a banner, whose replies would all come one input late.
+        "sleep 0.05; echo banner; while read l; do sleep 0.3; echo two; done",
+    ] {
+        assert_mentions(
+            &System::new(&shell(script, A)).fault("A A A"),
+            &["more than was expected", "two"],
+        );
+    }
+}
+
+#[test]
+fn a_late_reply_is_never_credited_to_another_input() {
+    let rest = "[inputs]\nSLOW = { send = 'sleep 0.1; echo late', timeout = '20ms' }\nA = 'echo a'\n\
+                [reset]\nsteps = [{ send = 'echo' }]";
+    let mut system = System::new(&format!("[system.subprocess]\ncommand = ['sh']\n{rest}"));
+    assert_mentions(&system.fault("SLOW"), &["no complete reply"]);
+    assert_mentions(
+        &system.adapter.step(1).unwrap_err().to_string(),
+        &["needs a reset"],
+    );
+    assert_eq!(system.ask("A A"), ["a", "a"]);
+}
+
+#[test]
+fn an_endless_reply_stops_at_the_limit_or_the_deadline() {
+    let flood = shell(
+        "read l; yes",
+        &format!("{A}[reply]\nuntil = 'never'\ntimeout = '1m'"),
+    );
+    let message = System::new(&flood).fault("A");
+    assert_mentions(&message, &["limit of 1048576 bytes"]);
+    assert!(message.len() < 2000);
+    let trickle = shell(
+        "read l; while printf .; do sleep 0.01; done",
+        &format!("{A}[reply]\nquiet = '290ms'\ntimeout = '300ms'"),
+    );
+    assert_mentions(&System::new(&trickle).fault("A"), &["within 300ms"]);
+}
+
+#[test]
+fn a_failed_step_is_named() {
+    let job = |step| {
+        shell(
+            "cat",
+            &format!("{A}[reset]\nsteps = [{{ pause = '1ms' }}, {step}]"),
+        )
+    };
+    let message = System::new(&job("{ send = 'no', expect = 'OK' }")).fault("");
+    assert_mentions(
+        &message,
+        &[
+            "step 2 of `reset.steps`",
+            "does not contain `OK`",
+            r#""no\n""#,
+        ],
+    );
+    let message = System::new(&job("{ run = ['sh', '-c', 'echo re$0; exit 4', 'lay'] }")).fault("");
+    assert_mentions(&message, &["status 4", "relay"]);
+}
+
+#[test]
+fn every_wait_can_be_cancelled() {
+    for rest in [
+        "[reply]\ntimeout = '1h'",
+        "[reset]\nsteps = [{ pause = '1h' }]",
+        "[reset]\nsteps = [{ wait = 'never', timeout = '1h' }]",
+        "[reset]\nsteps = [{ run = ['sleep', '3600'], timeout = '1h' }]",
+        "[server]\ncommand = ['sleep', '3600']\nready = 'never'\ntimeout = '1h'",
+    ] {
+        let cancel = Arc::new(AtomicBool::new(false));
+        let mut adapter =
+            blueprint(&shell("sleep 3600", &format!("{A}{rest}"))).adapter(0, cancel.clone());
+        let run = std::thread::spawn(move || {
+            adapter.reset(false).and_then(|_| adapter.step(0).map(drop))
+        });
+        sleep(30);
+        cancel.store(true, Ordering::Relaxed);
+        assert_eq!(
+            run.join().unwrap().unwrap_err().severity(),
+            Severity::Cancelled
+        );
+    }
+}

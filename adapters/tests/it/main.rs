@@ -1,0 +1,11 @@
+//! The adapters against real processes, sockets and terminals.
+
+mod acceptor;
+mod config;
+mod faults;
+mod replies;
+mod serial;
+mod server;
+mod subprocess;
+mod support;
+mod tcp;

@@ -1,0 +1,106 @@
+//! Serial lines, played by ptys.
+
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serialport::{SerialPort, TTYPort};
+
+use crate::support::{System, assert_mentions, blueprint_in, say, sleep};
+
+/// Plugs in a device at `link` that counts lines, and comes back as another port after `reboot`.
+fn plug_in(link: PathBuf) -> TTYPort {
+    let (mut device, port) = TTYPort::pair().unwrap();
+    device.set_timeout(Duration::from_secs(60)).unwrap();
+    std::os::unix::fs::symlink(port.name().unwrap(), &link).unwrap();
+    say(&mut device, "left over\n");
+    std::thread::spawn(move || {
+        let mut count = 0;
+        let mut device = BufReader::new(device);
+        while let Some(Ok(line)) = (&mut device).lines().next() {
+            count += 1;
+            match &*line {
+                "reset" => count = 0,
+                "slow" => sleep(450),
+                "reboot" => {
+                    std::fs::remove_file(&link).unwrap();
+                    drop(device);
+                    sleep(100);
+                    let _port = plug_in(link);
+                    return sleep(60_000);
+                }
+                _ => {}
+            }
+            say(device.get_mut(), format!("{count}\n"));
+        }
+    });
+    port
+}
+
+fn system(directory: &Path, rest: &str) -> System {
+    let job = format!("inputs = ['a', 'slow']\n[system.serial]\npath = 'port'\n{rest}");
+    System::of(&blueprint_in(&job, directory))
+}
+
+const RESET: &str = "[reset]\nsteps = [{ send = 'reset' }]";
+
+#[test]
+fn settings_reach_the_port_and_old_bytes_do_not_count() {
+    let directory = tempfile::tempdir().unwrap();
+    let port = plug_in(directory.path().join("port"));
+    let settings = "baud = 9600\nstop_bits = 2\nflow_control = 'software'\nbyte_delay = '2ms'";
+    let mut system = system(directory.path(), &format!("{settings}\n{RESET}"));
+    assert_eq!(
+        [system.ask("a a"), system.ask("a a")],
+        [["1", "2"], ["1", "2"]]
+    );
+    assert!(system.adapter.last_exchange().elapsed >= Duration::from_millis(4));
+    assert_eq!(port.baud_rate().unwrap(), 9600);
+    assert_eq!(port.stop_bits().unwrap(), serialport::StopBits::Two);
+    assert_eq!(
+        port.flow_control().unwrap(),
+        serialport::FlowControl::Software
+    );
+}
+
+#[test]
+fn a_port_serves_one_adapter_at_a_time() {
+    let directory = tempfile::tempdir().unwrap();
+    let _port = plug_in(directory.path().join("port"));
+    let rest = format!("[reply]\ntimeout = '300ms'\n{RESET}");
+    let (mut first, mut second) = (
+        system(directory.path(), &rest),
+        system(directory.path(), &rest),
+    );
+    first.ask("a");
+    assert_mentions(&second.fault("a"), &["in use"]);
+    drop(first);
+    assert_eq!(second.ask("a"), ["1"]);
+}
+
+#[test]
+fn a_late_reply_does_not_survive_a_reset() {
+    let directory = tempfile::tempdir().unwrap();
+    let _port = plug_in(directory.path().join("port"));
+    let mut system = system(
+        directory.path(),
+        &format!("[reply]\ntimeout = '300ms'\n{RESET}"),
+    );
+    assert_mentions(&system.fault("slow"), &["no complete reply"]);
+    let outputs = system.try_ask("a a").or_else(|_| system.try_ask("a a"));
+    assert_eq!(outputs.unwrap(), ["1", "2"]);
+}
+
+#[test]
+fn a_port_that_vanishes_is_reopened() {
+    let directory = tempfile::tempdir().unwrap();
+    let _port = plug_in(directory.path().join("port"));
+    let mut system = system(
+        directory.path(),
+        "[reset]\nsteps = [{ send = 'reboot', wait = 'over\\n' }]",
+    );
+    assert_eq!(
+        [system.ask("a a"), system.ask("a a")],
+        [["1", "2"], ["1", "2"]]
+    );
+}
