@@ -1,1 +1,15 @@
-//! Learns the state machine of a black box.
+//! Learns the state machine of a black box by talking to it.
+//!
+//! The modules from [`automata`] to [`experiment`] hold the algorithms and do no I/O. [`job`] wires
+//! them to real [systems](system) and to the [store], for both the [command](cli) and the [daemon].
+
+pub use myhill_adapters as adapters;
+pub use myhill_core::{Rng, automata, conformance, experiment, format, learn, query, simulation};
+
+pub mod check;
+pub mod cli;
+pub mod daemon;
+pub mod job;
+pub mod report;
+pub mod store;
+pub mod system;

@@ -71,7 +71,33 @@ impl Experiment<'_> {
     /// Learns until the oracle accepts a hypothesis, or something stops the run.
     pub fn run(mut self, observations: &mut Observations) -> Outcome {
         let mut statistics = Statistics::default();
-        let result = loop {
+        let result = self.learn(observations, &mut statistics);
+        if let Ok(automaton) = &result {
+            statistics.guarantee = self.oracle.guarantee();
+            statistics.minimal = statistics
+                .lower_bound
+                .map(|bound| automaton.states() <= bound);
+        }
+        let model = result.map(|automaton| observations.interface().model(automaton));
+        let statistics = Statistics {
+            cost: observations.cost(),
+            membership_queries: observations.membership_queries(),
+            equivalence_queries: statistics.rounds.len(),
+            backing: observations.backing(),
+            retries: observations.retries(),
+            repaired: observations.repairs().to_vec(),
+            ..statistics
+        };
+        Outcome { model, statistics }
+    }
+
+    /// Builds a learner, and another whenever an answer is revised.
+    fn learn(
+        &mut self,
+        observations: &mut Observations,
+        statistics: &mut Statistics,
+    ) -> Result<Automaton<'static>, Stop> {
+        loop {
             let mut learner = self.learner.build(observations.interface(), &self.setup);
             match self.refine(learner.as_mut(), observations, &mut statistics.rounds) {
                 Err(Stop::Revised) => tracing::info!("building the learner anew"),
@@ -87,29 +113,7 @@ impl Experiment<'_> {
                     break result;
                 }
             }
-        };
-        if let Ok(automaton) = &result {
-            statistics.guarantee = self.oracle.guarantee();
-            statistics.minimal = statistics
-                .lower_bound
-                .map(|bound| automaton.states() <= bound);
         }
-        let interface = observations.interface();
-        let model = result.map(|automaton| Model {
-            inputs: interface.inputs.clone(),
-            outputs: interface.outputs.lock().clone(),
-            automaton,
-        });
-        let statistics = Statistics {
-            cost: observations.cost(),
-            membership_queries: observations.membership_queries(),
-            equivalence_queries: statistics.rounds.len(),
-            backing: observations.backing(),
-            retries: observations.retries(),
-            repaired: observations.repairs().to_vec(),
-            ..statistics
-        };
-        Outcome { model, statistics }
     }
 
     /// The life of one learner.

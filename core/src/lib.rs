@@ -10,6 +10,7 @@ pub mod experiment;
 pub mod format;
 pub mod learn;
 pub mod query;
+mod samples;
 pub mod simulation;
 
 /// The source of all randomness. A seed gives the same numbers on every platform.

@@ -19,7 +19,7 @@ pub fn target(model: &Model, kind: Kind) -> Result<Model, String> {
     model.automaton = match (&model.automaton, kind) {
         _ if own == kind || own.is_acceptor() && kind.is_acceptor() => return Ok(model),
         (Automaton::Machine(machine), Kind::Mealy) if own == Kind::Moore => {
-            as_mealy(machine).into()
+            machine.to_mealy().into()
         }
         (Automaton::Machine(machine), Kind::Moore) if own == Kind::Mealy => {
             as_moore(machine, model.outputs.intern("")).into()
@@ -31,18 +31,6 @@ pub fn target(model: &Model, kind: Kind) -> Result<Model, String> {
         }
     };
     Ok(model)
-}
-
-fn as_mealy(moore: &Machine) -> Machine {
-    let mut mealy = Machine::new(Kind::Mealy, moore.input_count());
-    for q in moore.states() {
-        mealy.add_state(Output::NONE);
-        for a in moore.inputs() {
-            mealy.set_target(q, a, moore.target(q, a));
-            mealy.set_output(q, a, moore.output(q, a));
-        }
-    }
-    mealy
 }
 
 /// A state for each pair of a state and an output that leads to it.

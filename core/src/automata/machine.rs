@@ -228,6 +228,19 @@ impl Machine {
         minimal
     }
 
+    /// The Mealy machine whose transitions have the outputs of this one's.
+    pub fn to_mealy(&self) -> Self {
+        let mut mealy = Self::new(Kind::Mealy, self.inputs);
+        for q in self.states() {
+            mealy.add_state(Output::NONE);
+            for a in self.inputs() {
+                mealy.set_target(q, a, self.target(q, a));
+                mealy.set_output(q, a, self.output(q, a));
+            }
+        }
+        mealy
+    }
+
     /// This machine over other symbols: new input `i` does what `inputs[i]` did.
     pub fn rename(&self, inputs: &[Input], mut output: impl FnMut(Output) -> Output) -> Self {
         let mut output = |old: Output| if old.is_definite() { output(old) } else { old };

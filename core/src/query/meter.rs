@@ -128,16 +128,19 @@ impl Monitor {
         Phase::from_repr(self.phase.load(Relaxed)).unwrap_or_default()
     }
 
-    pub(super) fn set_cost(&self, cost: Cost) {
+    /// Publishes the cost.
+    pub fn set_cost(&self, cost: Cost) {
         self.resets.store(cost.resets, Relaxed);
         self.inputs.store(cost.inputs, Relaxed);
     }
 
-    pub(super) fn set_states(&self, states: usize) {
+    /// Publishes the states.
+    pub fn set_states(&self, states: usize) {
         self.states.store(states, Relaxed);
     }
 
-    pub(super) fn set_phase(&self, phase: Phase) {
+    /// Publishes the phase.
+    pub fn set_phase(&self, phase: Phase) {
         self.phase.store(phase as u8, Relaxed);
     }
 }

@@ -17,6 +17,10 @@ const LONGEST_CHAIN: u64 = 100;
 /// The shortest, however noisy the system is.
 const SHORTEST_CHAIN: u64 = 8;
 
+/// How many stored words are replayed before the rest are believed, and how far.
+const VERIFIED_WORDS: usize = 20;
+const VERIFIED_LENGTH: usize = 20;
+
 /// A word to run from a known place.
 #[derive(Clone, Debug, Default)]
 pub struct Query {
@@ -248,16 +252,56 @@ impl<'a> Observations<'a> {
         ends
     }
 
-    /// Sends the words of these nodes again, and counts the answers that differ from the tree's.
-    /// Nothing is recorded: this tells whether stored observations are of the same system.
-    pub fn recheck(&mut self, node: Node) -> Result<bool, Stop> {
-        let Gap { request, .. } = self.gap(None, node, &[], &[]);
+    /// Sends a node's word again from a reset, and counts the answers like any others.
+    pub fn replay(&mut self, node: Node) -> Result<(), Stop> {
+        self.fill(vec![self.gap(None, node, &[], &[])])?;
+        self.flush()?;
+        self.revised.take().map_or(Ok(()), |_| Err(Stop::Revised))
+    }
+
+    /// Replays a sample of the tree, to see that answers from a journal are of the same system.
+    /// Nothing is recorded. One answer that had been seen only once may differ: it could be noise.
+    pub fn verify(&mut self) -> Result<(), Stop> {
+        let nodes = self.tree.len() - 1;
+        let samples = nodes.div_ceil(50).min(VERIFIED_WORDS);
+        let mut doubted = None;
+        for sample in 1..=samples {
+            let path: Vec<Node> = self
+                .tree
+                .path(Node::new(sample * nodes / samples))
+                .collect();
+            let end = path[path.len().saturating_sub(VERIFIED_LENGTH)];
+            let first = self.deviation(end)?;
+            let Some((node, now)) = first else { continue };
+            if self.deviation(end)? != first || self.deviation(end)? != first {
+                continue;
+            }
+            if self.tree.sightings(node) > 1 || *doubted.get_or_insert(node) != node {
+                let Interface {
+                    inputs, outputs, ..
+                } = self.interface();
+                let word = inputs.show(&self.tree.word(node));
+                let [then, now] = [self.tree.output(node), now].map(|output| outputs.name(output));
+                return Err(Stop::Failed(format!(
+                    "the system has changed since its answers were stored: {word} ended in {then:?} \
+                     then, and in {now:?} now; start a new run"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// The first node on the way to `end` whose output now differs, and that output.
+    fn deviation(&mut self, end: Node) -> Result<Option<(Node, Output)>, Stop> {
+        let Gap { request, .. } = self.gap(None, end, &[], &[]);
         let reply = self.send_until_answered(&request)?;
         self.positions.fill(None);
-        Ok(match self.interface().sort {
-            Sort::Stepwise => reply.outputs == request.expected,
-            Sort::WholeWord => reply.outputs == [self.tree.output(node)],
-        })
+        let mut path: Vec<Node> = self.tree.path(end).collect();
+        if self.interface().sort == Sort::Stepwise {
+            path.reverse();
+        }
+        let mut answers = path.into_iter().zip(reply.outputs);
+        Ok(answers.find(|&(node, output)| self.tree.output(node).contradicts(output)))
     }
 
     fn send_until_answered(&mut self, request: &Request) -> Result<Reply, Stop> {

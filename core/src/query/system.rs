@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use crate::automata::{Alphabet, Input, Kind, Output, Word};
+use crate::automata::{Alphabet, Automaton, Input, Kind, Model, Output, Word};
 
 /// When a system answers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,6 +67,15 @@ impl Interface {
             outputs,
             finals: Vec::new(),
             dont_care: false,
+        }
+    }
+
+    /// An automaton over this system's symbols, with their names.
+    pub fn model(&self, automaton: Automaton<'static>) -> Model {
+        Model {
+            inputs: self.inputs.clone(),
+            outputs: self.outputs.lock().clone(),
+            automaton,
         }
     }
 }

@@ -1,0 +1,1 @@
+//! Checks of a live system against a model.

@@ -1,0 +1,195 @@
+//! `myhill learn`.
+
+use std::path::PathBuf;
+
+use super::args::{SystemArgs, TestingArgs, one_of};
+use super::output::{check_writable, print, print_json, say, write_file};
+use super::progress::Progress;
+use super::remote::{self, DaemonArgs};
+use super::summary::summary;
+use super::{Exit, Failure};
+use crate::job::{Duration, Hooks, Job, Learn, Limits, Plan, Report, Start, Status, Target};
+use crate::learn::LearnerName;
+use crate::store::Store;
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Args {
+    #[command(flatten)]
+    pub system: SystemArgs,
+
+    /// Write the model here, and not to stdout
+    #[arg(short, long, value_name = "MODEL.dot")]
+    output: Option<PathBuf>,
+
+    /// Print the result as one JSON object
+    #[arg(long)]
+    json: bool,
+
+    /// The learning algorithm [default: auto]
+    #[arg(long, value_name = "NAME", ignore_case = true, value_parser = one_of::<LearnerName>())]
+    learner: Option<LearnerName>,
+
+    #[command(flatten)]
+    testing: TestingArgs,
+
+    /// Go on with the latest unfinished run of this job file
+    #[arg(long)]
+    pub resume: bool,
+
+    /// Start from the answers of an earlier run of the same system (see `myhill jobs`)
+    #[arg(long, value_name = "RUN", conflicts_with = "resume")]
+    pub reuse: Option<u64>,
+
+    /// Store nothing and count every query; for simulations
+    #[arg(long)]
+    no_cache: bool,
+
+    /// Show each step of a table learner
+    #[arg(long)]
+    explain: bool,
+
+    /// The initial state of a simulated model that does not mark one
+    #[arg(long, value_name = "STATE", requires = "simulate")]
+    initial: Option<String>,
+
+    #[command(flatten)]
+    pub remote: DaemonArgs,
+
+    /// Give up after this long, such as 90s or 2h
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration, help_heading = "Limits")]
+    max_time: Option<std::time::Duration>,
+
+    /// Give up after this many resets
+    #[arg(long, value_name = "N", help_heading = "Limits")]
+    max_resets: Option<u64>,
+
+    /// Give up after this many inputs
+    #[arg(long, value_name = "N", help_heading = "Limits")]
+    max_inputs: Option<u64>,
+
+    /// Give up past this many states
+    #[arg(long, value_name = "N", help_heading = "Limits")]
+    max_states: Option<usize>,
+}
+
+impl Args {
+    /// The job, with the flags put in.
+    pub fn job(&self) -> Result<Job, Failure> {
+        let mut job = self.system.load(self.initial.as_deref())?;
+        self.apply(&mut job.learn, &mut job.limits);
+        Ok(job)
+    }
+
+    /// Puts the flags that were given into the settings.
+    pub fn apply(&self, learn: &mut Learn, limits: &mut Limits) {
+        self.testing.apply(learn);
+        learn.learner = self.learner.unwrap_or(learn.learner);
+        learn.no_cache |= self.no_cache;
+        learn.explain |= self.explain;
+        limits.time = self.max_time.map(Duration).or(limits.time);
+        limits.resets = self.max_resets.or(limits.resets);
+        limits.inputs = self.max_inputs.or(limits.inputs);
+        limits.states = self.max_states.or(limits.states);
+    }
+}
+
+pub(super) fn run(args: Args) -> Result<Exit, Failure> {
+    if let Some(path) = &args.output {
+        check_writable(path)?;
+    }
+    let progress = Progress::start()?;
+    let report = match args.remote.daemon {
+        Some(_) => remote::learn(&args, &progress.hooks),
+        None => learn(&args, &progress.hooks),
+    };
+    drop(progress);
+    match report {
+        Ok(report) => deliver(&args, report),
+        Err(failure) if args.json && failure.exit == Exit::Unfinished => {
+            print_json(&serde_json::json!({ "status": Status::Failed, "error": failure.message }))?;
+            Err(failure)
+        }
+        Err(failure) => Err(failure),
+    }
+}
+
+fn learn(args: &Args, hooks: &Hooks) -> Result<Report, Failure> {
+    let job = args.job()?;
+    let start = args.reuse.map_or(
+        if args.resume {
+            Start::Resume
+        } else {
+            Start::Afresh
+        },
+        Start::Reuse,
+    );
+    let target = Target::open(&job)?;
+    let report = Plan::new(&job, &target, hooks)?
+        .stored(Store::open_default, start)?
+        .run();
+    if report.run.is_some()
+        && let Err(error) = Store::open_default().and_then(|store| store.prune())
+    {
+        tracing::warn!("old runs were not removed: {error}");
+    }
+    Ok(report)
+}
+
+/// Puts the model where it belongs, and tells the user how the run went.
+fn deliver(args: &Args, mut report: Report) -> Result<Exit, Failure> {
+    let done = report.status == Status::Done;
+    let mut lines = summary(&report);
+    let in_store = || {
+        let run = report
+            .run
+            .filter(|_| !done && args.remote.daemon.is_none())?;
+        Some(Store::open_default().ok()?.path(run).join("unfinished.dot"))
+    };
+    let beside = |path: &PathBuf| {
+        if done {
+            path.clone()
+        } else {
+            path.with_extension("unfinished.dot")
+        }
+    };
+    let mut written = Ok(());
+    if let Some((dot, path)) = report
+        .dot
+        .as_ref()
+        .zip(args.output.as_ref().map(beside).or_else(in_store))
+    {
+        written = write_file(&path, dot);
+        // A model that could not be written goes to stdout instead.
+        if written.is_ok() {
+            report.dot = None;
+            if !done {
+                lines.push(format!("The last hypothesis is in {}.", path.display()));
+            }
+        }
+    }
+    if args.json {
+        print_json(&report)?;
+    } else if let Some(dot) = report.dot.as_ref().filter(|_| done) {
+        print(dot)?;
+    }
+    if report.run.is_some() && !matches!(report.status, Status::Done | Status::Violated) {
+        lines.push("The answers so far are kept; --resume goes on from them.".to_owned());
+    }
+    if let Some(word) = &report.witness {
+        lines.push(format!("The inputs that show it: {}", word.join(" ")));
+    }
+    if let Some(error) = report
+        .error
+        .as_ref()
+        .filter(|_| report.status != Status::Cancelled)
+    {
+        lines.insert(0, format!("error: {error}"));
+    }
+    say(&lines.join("\n"));
+    written.map(|()| match report.status {
+        Status::Done => Exit::Done,
+        Status::Violated => Exit::Different,
+        Status::Limited | Status::Failed => Exit::Unfinished,
+        Status::Cancelled => Exit::Interrupted,
+    })
+}

@@ -1,0 +1,161 @@
+//! The command line.
+
+mod args;
+mod check;
+mod diff;
+mod init;
+mod jobs;
+mod learn;
+mod output;
+mod probe;
+mod progress;
+mod remote;
+mod serve;
+mod show;
+mod simulate;
+mod summary;
+
+use std::io::IsTerminal;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
+use tracing::level_filters::LevelFilter;
+
+use crate::job::Invalid;
+
+/// Learns the state machine of a program, a server or a device by talking to it.
+#[derive(Debug, Parser)]
+#[command(version, max_term_width = 100, after_help = EXIT_CODES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    /// Log to stderr: info has hypotheses, retries and repairs; trace has every byte exchanged
+    #[arg(
+        long,
+        global = true,
+        value_name = "LEVEL",
+        default_value = "warn",
+        help_heading = "Logging"
+    )]
+    log: LevelFilter,
+
+    /// The form of the log
+    #[arg(
+        long,
+        global = true,
+        value_name = "FORMAT",
+        default_value = "text",
+        help_heading = "Logging"
+    )]
+    log_format: LogFormat,
+}
+
+const EXIT_CODES: &str = "Exit codes: 0 done, or the same; 1 different, or a property broken; \
+    2 bad usage or a bad file; 3 could not finish; 130 interrupted";
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Learn a model of a system
+    Learn(Box<learn::Args>),
+    /// Test that a system still behaves like a model
+    Check(Box<check::Args>),
+    /// Compare the behaviour of two models
+    Diff(diff::Args),
+    /// Show a model as a table, a picture or a page
+    Show(show::Args),
+    /// Write a starter job file
+    Init(init::Args),
+    /// Send inputs by hand, or check a job's set-up
+    Probe(probe::Args),
+    /// Serve a model as if it were the system
+    Simulate(simulate::Args),
+    /// List, show and remove runs
+    Jobs(jobs::Args),
+    /// Run the gRPC daemon
+    Serve(serve::Args),
+    /// Print the completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum LogFormat {
+    Text,
+    Json,
+}
+
+/// How a command ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Exit {
+    Done = 0,
+    Different = 1,
+    Usage = 2,
+    Unfinished = 3,
+    Interrupted = 130,
+}
+
+/// The end of a command that has nothing to show but a message.
+#[derive(Debug)]
+struct Failure {
+    exit: Exit,
+    message: String,
+}
+
+impl Failure {
+    /// Bad usage or a bad file.
+    fn usage(message: impl ToString) -> Self {
+        Self {
+            exit: Exit::Usage,
+            message: message.to_string(),
+        }
+    }
+
+    /// The work could not be finished.
+    fn unfinished(message: impl ToString) -> Self {
+        Self {
+            exit: Exit::Unfinished,
+            message: message.to_string(),
+        }
+    }
+}
+
+impl From<Invalid> for Failure {
+    fn from(invalid: Invalid) -> Self {
+        Self::usage(invalid)
+    }
+}
+
+/// Runs the command that the process was given.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+    let log = tracing_subscriber::fmt()
+        .with_writer(std::io::stderr)
+        .with_max_level(cli.log)
+        .with_ansi(colour);
+    match cli.log_format {
+        LogFormat::Text => log.init(),
+        LogFormat::Json => log.json().init(),
+    }
+    let result = match cli.command {
+        Command::Learn(args) => learn::run(*args),
+        Command::Check(args) => check::run(*args),
+        Command::Diff(args) => diff::run(args),
+        Command::Show(args) => show::run(args),
+        Command::Init(args) => init::run(args),
+        Command::Probe(args) => probe::run(args),
+        Command::Simulate(args) => simulate::run(args),
+        Command::Jobs(args) => jobs::run(args),
+        Command::Serve(args) => serve::run(args),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "myhill", &mut script);
+            output::print(script).map(|()| Exit::Done)
+        }
+    };
+    let exit = result.unwrap_or_else(|failure| {
+        output::say(&format!("error: {}", failure.message));
+        failure.exit
+    });
+    ExitCode::from(exit as u8)
+}

@@ -1,0 +1,68 @@
+//! The live line on a terminal, and Ctrl-C.
+
+use std::fmt::Write;
+use std::sync::Arc;
+use std::time::Duration;
+
+use indicatif::{HumanCount, ProgressBar, ProgressState, ProgressStyle};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use super::output::say;
+use super::{Exit, Failure};
+use crate::job::{Event, Hooks};
+use crate::query::Monitor;
+
+/// Shows a run on stderr for as long as it lives.
+pub(super) struct Progress {
+    bar: ProgressBar,
+    /// What the run reports to. A signal cancels it.
+    pub hooks: Hooks,
+}
+
+impl Progress {
+    pub fn start() -> Result<Self, Failure> {
+        let monitor = Arc::<Monitor>::default();
+        for signal in [SIGINT, SIGTERM, SIGHUP] {
+            // The second signal ends the process at once; the watchdog then stops the children.
+            signal_hook::flag::register_conditional_shutdown(
+                signal,
+                Exit::Interrupted as i32,
+                monitor.cancel_flag(),
+            )
+            .and_then(|_| signal_hook::flag::register(signal, monitor.cancel_flag()))
+            .map_err(Failure::unfinished)?;
+        }
+        let watched = monitor.clone();
+        let line = move |state: &ProgressState, line: &mut dyn Write| {
+            let (cost, states, phase) = (watched.cost(), watched.states(), watched.phase());
+            let rate = cost.inputs as f64 / state.elapsed().as_secs_f64().max(0.1);
+            let [resets, inputs, rate] = [cost.resets, cost.inputs, rate as u64].map(HumanCount);
+            let _ = write!(
+                line,
+                "{states} states, {resets} resets, {inputs} inputs ({rate}/s), {phase}"
+            );
+        };
+        let style =
+            ProgressStyle::with_template("{spinner} {elapsed} {line}").expect("a valid template");
+        let bar = ProgressBar::new_spinner().with_style(style.with_key("line", line));
+        if !bar.is_hidden() {
+            bar.enable_steady_tick(Duration::from_millis(100));
+        }
+        let shared = bar.clone();
+        let events = Arc::new(move |event| match event {
+            Event::Note(note) => shared.suspend(|| say(&format!("note: {note}"))),
+            Event::Explanation(text) => shared.suspend(|| say(&text)),
+            Event::Hypothesis(..) => {}
+        });
+        Ok(Self {
+            bar,
+            hooks: Hooks { monitor, events },
+        })
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+    }
+}

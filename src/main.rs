@@ -1,0 +1,5 @@
+//! The `myhill` command.
+
+fn main() -> std::process::ExitCode {
+    myhill::cli::main()
+}

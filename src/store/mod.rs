@@ -1,0 +1,177 @@
+//! Runs and their observations on disk.
+//!
+//! Each run is a directory with one SQLite file, so that damage to one harms no other and removing
+//! one frees its space. The process that works on a run holds a lock on its directory.
+
+mod journal;
+mod run;
+
+use std::fs::{self, DirBuilder};
+use std::io;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+pub use journal::RunJournal;
+pub use run::{FORMAT_VERSION, Identity, Run, RunInfo, Stored};
+
+/// How many finished runs are kept, for `--reuse`. Unfinished ones stay until they are removed.
+pub const FINISHED_RUNS_KEPT: usize = 20;
+
+/// Why the store cannot be used. Nothing in it has been changed.
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {cause}", path.display())]
+pub struct Error {
+    /// The file or directory.
+    pub path: PathBuf,
+    /// What is wrong with it.
+    pub cause: Cause,
+}
+
+/// What is wrong with a file of the store.
+#[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "the messages say it")]
+pub enum Cause {
+    #[error("there is no such run")]
+    Missing,
+    #[error("another myhill is working on this run")]
+    Locked,
+    #[error("this run has format version {0}, and needs a newer myhill")]
+    Newer(u32),
+    #[error("this run is damaged: {0}")]
+    Damaged(&'static str),
+    #[error(transparent)]
+    Sqlite(#[from] rusqlite::Error),
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+/// Runs `work`, and names `path` in its error.
+fn at<T>(path: &Path, work: impl FnOnce() -> Result<T, Cause>) -> Result<T, Error> {
+    work().map_err(|cause| Error {
+        path: path.to_owned(),
+        cause,
+    })
+}
+
+/// Where myhill keeps its state: `MYHILL_STATE_DIR`, else the platform's directory for that.
+pub fn state_directory() -> Result<PathBuf, Error> {
+    let platform = || {
+        Some(
+            dirs::state_dir()
+                .or_else(dirs::data_local_dir)?
+                .join("myhill"),
+        )
+    };
+    let chosen = std::env::var_os("MYHILL_STATE_DIR").filter(|path| !path.is_empty());
+    let path = chosen.map(PathBuf::from).or_else(platform);
+    let homeless = || io::Error::other("there is no home directory, so this must be set");
+    let path = at(Path::new("MYHILL_STATE_DIR"), || {
+        Ok(path.ok_or_else(homeless)?)
+    })?;
+    private_directory(&path)?;
+    Ok(path)
+}
+
+/// Creates a directory that only its owner can enter, unless it is there.
+pub fn private_directory(path: &Path) -> Result<(), Error> {
+    at(path, || {
+        Ok(DirBuilder::new().recursive(true).mode(0o700).create(path)?)
+    })
+}
+
+/// A directory of numbered runs.
+#[derive(Clone, Debug)]
+pub struct Store {
+    directory: PathBuf,
+}
+
+impl Store {
+    /// The runs of the command, in the [state directory](state_directory).
+    pub fn open_default() -> Result<Self, Error> {
+        Self::open(state_directory()?.join("runs"))
+    }
+
+    /// The runs in a directory, which is created if need be.
+    pub fn open(directory: PathBuf) -> Result<Self, Error> {
+        private_directory(&directory)?;
+        Ok(Self { directory })
+    }
+
+    /// The directory of a run.
+    pub fn path(&self, id: u64) -> PathBuf {
+        self.directory.join(id.to_string())
+    }
+
+    /// The numbers of all runs, newest first.
+    pub fn ids(&self) -> Result<Vec<u64>, Error> {
+        at(&self.directory, || {
+            let mut ids = Vec::new();
+            for entry in fs::read_dir(&self.directory)? {
+                ids.extend(
+                    entry?
+                        .file_name()
+                        .to_str()
+                        .and_then(|name| name.parse::<u64>().ok()),
+                );
+            }
+            ids.sort_unstable_by(|a, b| b.cmp(a));
+            Ok(ids)
+        })
+    }
+
+    /// What is known of a run, which may be going on.
+    pub fn info(&self, id: u64) -> Result<RunInfo, Error> {
+        run::info(id, &self.path(id))
+    }
+
+    /// Starts a run with the next free number.
+    pub fn create(&self, job: &str, identity: &Identity) -> Result<Run, Error> {
+        let mut id = self.ids()?.first().copied().unwrap_or(0);
+        loop {
+            id += 1;
+            match self.create_as(id, job, identity) {
+                Err(Error {
+                    cause: Cause::Io(e),
+                    ..
+                }) if e.kind() == io::ErrorKind::AlreadyExists => {}
+                result => return result,
+            }
+        }
+    }
+
+    /// Starts a run with a number that is not in use.
+    pub fn create_as(&self, id: u64, job: &str, identity: &Identity) -> Result<Run, Error> {
+        // A run appears whole, or not at all.
+        let draft = at(&self.directory, || {
+            Ok(tempfile::tempdir_in(&self.directory)?)
+        })?;
+        Run::create(id, draft, self.path(id), job, identity)
+    }
+
+    /// Takes up a run that nobody is working on.
+    pub fn take(&self, id: u64) -> Result<Run, Error> {
+        Run::open(id, self.path(id))
+    }
+
+    /// Removes a run that nobody is working on, even a damaged one.
+    pub fn remove(&self, id: u64) -> Result<(), Error> {
+        let path = self.path(id);
+        at(&path, || {
+            let _lock = run::lock(&path)?;
+            Ok(fs::remove_dir_all(&path)?)
+        })
+    }
+
+    /// Removes all but the newest [`FINISHED_RUNS_KEPT`] finished runs.
+    pub fn prune(&self) -> Result<(), Error> {
+        let finished = self
+            .ids()?
+            .into_iter()
+            .filter(|&id| self.info(id).is_ok_and(|run| run.finished));
+        for id in finished.skip(FINISHED_RUNS_KEPT) {
+            // Another run may be reading it, or removing it too.
+            let _ = self.remove(id);
+        }
+        Ok(())
+    }
+}

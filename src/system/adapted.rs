@@ -1,0 +1,209 @@
+//! The instances of a system that a job file describes.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use indexmap::IndexMap;
+
+use super::{Instance, Pool};
+use crate::adapters::{self, Acceptor, Adapter, Blueprint, Severity, Verdict};
+use crate::automata::{Id, Input, Kind, Output};
+use crate::query::{Fault, Interface, Reply, Request, Sort, Stepwise};
+
+/// The output of an input that has been used up, and of all that follow. An acceptor rejects.
+pub const CAPPED: &str = "(capped)";
+
+/// A pool of copies of a real system. `finals` are the names of its final outputs, and `repeats`
+/// says how often some inputs may occur in a word.
+pub fn adapted(
+    blueprint: &Blueprint,
+    kind: Kind,
+    copies: usize,
+    finals: &[String],
+    repeats: &IndexMap<String, u32>,
+    cancel: &Arc<AtomicBool>,
+) -> Pool {
+    let sort = if blueprint.is_whole_word() {
+        Sort::WholeWord
+    } else {
+        Sort::Stepwise
+    };
+    let mut interface = Interface::new(kind, sort, blueprint.input_names().collect());
+    let judged = kind.is_acceptor() || sort == Sort::WholeWord;
+    interface.dont_care = judged && blueprint.has_dont_care();
+    let mut capped = Output::REJECT;
+    if !judged {
+        let mut outputs = interface.outputs.lock();
+        capped = outputs.intern(CAPPED);
+        interface
+            .finals
+            .extend(finals.iter().map(|name| outputs.intern(name)));
+        interface
+            .finals
+            .extend((!repeats.is_empty()).then_some(capped));
+    }
+    let cap = |name| repeats.get(name).copied().unwrap_or(u32::MAX);
+    let caps: Vec<u32> = blueprint.input_names().map(cap).collect();
+    let instance = |copy| -> Box<dyn Instance> {
+        let caps = caps.clone();
+        match sort {
+            Sort::WholeWord => Box::new(Judge {
+                acceptor: blueprint.acceptor(copy, cancel.clone()),
+                caps,
+            }),
+            Sort::Stepwise => Box::new(Stepper {
+                adapter: blueprint.adapter(copy, cancel.clone()),
+                reader: Reader {
+                    blueprint: blueprint.clone(),
+                    interface: interface.clone(),
+                },
+                left: caps.clone(),
+                caps,
+                capped,
+                frozen: None,
+            }),
+        }
+    };
+    let instances = (0..copies).map(instance).collect();
+    Pool::new(interface, instances)
+}
+
+fn fault(fault: adapters::Fault) -> Fault {
+    Fault {
+        message: fault.to_string(),
+        retry: fault.severity() == Severity::Retryable,
+    }
+}
+
+fn output(verdict: Verdict) -> Output {
+    match verdict {
+        Verdict::Accept => Output::ACCEPT,
+        Verdict::Reject => Output::REJECT,
+        Verdict::DontCare => Output::DONT_CARE,
+    }
+}
+
+/// Uses up one of an input, and tells whether there was one left.
+fn spend(left: &mut [u32], input: Input) -> bool {
+    let count = &mut left[input.index()];
+    count.checked_sub(1).map(|less| *count = less).is_some()
+}
+
+/// A program that is run once for each word.
+struct Judge {
+    acceptor: Acceptor,
+    caps: Vec<u32>,
+}
+
+impl Instance for Judge {
+    fn run(&mut self, request: &Request) -> Reply {
+        let mut left = self.caps.clone();
+        if !request.word.iter().all(|&a| spend(&mut left, a)) {
+            return Reply {
+                sent: 0,
+                ..Reply::verdict(request, Ok(Output::REJECT))
+            };
+        }
+        let word: Vec<usize> = request.word.iter().map(|a| a.index()).collect();
+        Reply::verdict(request, self.acceptor.run(&word).map(output).map_err(fault))
+    }
+}
+
+/// Turns the names of outputs into symbols or verdicts.
+struct Reader {
+    blueprint: Blueprint,
+    interface: Interface,
+}
+
+impl Reader {
+    fn read(&self, name: &str) -> Result<Output, Fault> {
+        if !self.interface.kind.is_acceptor() {
+            return Ok(self.interface.outputs.lock().intern(name));
+        }
+        let unjudged = |error: adapters::NoVerdict| Fault {
+            message: error.to_string(),
+            retry: true,
+        };
+        self.blueprint.verdict(name).map(output).map_err(unjudged)
+    }
+}
+
+/// A system that answers each input.
+struct Stepper {
+    adapter: Adapter,
+    reader: Reader,
+    caps: Vec<u32>,
+    /// What is left of each cap until the next reset.
+    left: Vec<u32>,
+    capped: Output,
+    /// The answer to all inputs until the next reset, after a final output or a cap.
+    frozen: Option<Output>,
+}
+
+impl Stepwise for Stepper {
+    fn reset(&mut self) -> Result<Output, Fault> {
+        self.left.copy_from_slice(&self.caps);
+        self.frozen = None;
+        let name = self.adapter.reset(false).map_err(fault)?;
+        if self.reader.interface.kind == Kind::Mealy {
+            Ok(Output::NONE)
+        } else {
+            self.reader.read(&name)
+        }
+    }
+
+    fn step(&mut self, input: Input) -> Result<Output, Fault> {
+        if self.frozen.is_none() && !spend(&mut self.left, input) {
+            self.frozen = Some(self.capped);
+        }
+        if let Some(output) = self.frozen {
+            return Ok(output);
+        }
+        let name = self.adapter.step(input.index()).map_err(fault)?;
+        let output = self.reader.read(name)?;
+        self.frozen = self.reader.blueprint.is_final(name).then_some(output);
+        Ok(output)
+    }
+}
+
+impl Stepper {
+    /// Sends the whole word before any reply is read.
+    fn pipeline(&mut self, request: &Request) -> Reply {
+        let mut reply = self.serve(
+            &Request {
+                resume: request.resume,
+                ..Request::default()
+            },
+            &[],
+        );
+        if reply.fault.is_none() {
+            let word: Vec<usize> = request.word.iter().map(|a| a.index()).collect();
+            let mut outputs = Vec::with_capacity(word.len());
+            let sent = self
+                .adapter
+                .run(&word, |name| outputs.push(self.reader.read(name)));
+            reply.sent = word.len();
+            match sent
+                .map_err(fault)
+                .and_then(|()| outputs.into_iter().collect())
+            {
+                Ok(outputs) => reply.outputs = outputs,
+                Err(fault) => reply.fault = Some(fault),
+            }
+        }
+        reply
+    }
+}
+
+impl Instance for Stepper {
+    fn run(&mut self, request: &Request) -> Reply {
+        let finals = self.reader.interface.finals.clone();
+        // Behind a cap or a final output nothing may be sent, so each reply must be awaited.
+        let free = finals.is_empty() && self.caps.iter().all(|&cap| cap == u32::MAX);
+        if free && self.reader.blueprint.pipelines() {
+            self.pipeline(request)
+        } else {
+            self.serve(request, &finals)
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! Tests of the command, in one binary.
+
+mod check;
+mod daemon;
+mod diff;
+mod dont_care;
+mod durable;
+mod examples;
+mod faults;
+mod learn;
+mod probe;
+mod show;
+mod support;
