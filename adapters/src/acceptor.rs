@@ -162,7 +162,7 @@ impl Acceptor {
         verdict.ok_or_else(|| {
             let cause = match exit {
                 Some(_) => {
-                    "its exit status is none of `accept`, `reject` and `dont_care`".to_owned()
+                    "its exit status is none of `accept`, `reject` and `dont-care`".to_owned()
                 }
                 None => deadline.missed("it did not exit").to_string(),
             };

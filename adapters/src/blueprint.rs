@@ -147,8 +147,17 @@ impl Blueprint {
 
     /// Whether `output`, once given, is the answer to every input until the next reset.
     pub fn is_final(&self, output: &str) -> bool {
-        self.stepwise()
-            .is_some_and(|plan| plan.finals.iter().any(|name| name == output))
+        self.finals().iter().any(|name| name == output)
+    }
+
+    /// All final outputs: those that the job lists, and `CLOSED` where a connection stays so.
+    pub fn finals(&self) -> &[String] {
+        self.stepwise().map_or(&[], |plan| &plan.finals)
+    }
+
+    /// Whether the system's frames are better shown in hex than as text.
+    pub fn is_binary(&self) -> bool {
+        self.stepwise().is_some_and(|plan| plan.reader.namer.binary)
     }
 
     /// The settings that decide the system's answers, one on each line: no deadline and no input.

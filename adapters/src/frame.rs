@@ -177,7 +177,7 @@ mod tests {
         assert_frame("size = 3", b"\n\0\n");
         assert_frame("length = { size = 2 }", b"\x00\x03abc");
         assert_frame(
-            "length = { size = 2, little_endian = true }",
+            "length = { size = 2, little-endian = true }",
             b"\x03\x00abc",
         );
         assert_frame(

@@ -19,7 +19,7 @@ const ANSI: &str = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[ 
 /// Turns replies into outputs.
 #[derive(Debug)]
 pub(crate) struct Namer {
-    binary: bool,
+    pub binary: bool,
     drop: Vec<Regex>,
     rules: Vec<Rule>,
     join: String,

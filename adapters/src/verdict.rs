@@ -19,7 +19,7 @@ pub enum Verdict {
 
 /// An output for which the job gives no verdict.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("the output \"{0}\" is in none of `accept`, `reject` and `dont_care` under [verdicts]")]
+#[error("the output \"{0}\" is in none of `accept`, `reject` and `dont-care` under [verdicts]")]
 pub struct NoVerdict(pub String);
 
 /// The verdict for each answer.
@@ -37,7 +37,7 @@ impl<T: Ord + Clone + Display> Table<T> {
         for (name, answers, verdict) in [
             ("accept", accept, Verdict::Accept),
             ("reject", reject, Verdict::Reject),
-            ("dont_care", dont_care, Verdict::DontCare),
+            ("dont-care", dont_care, Verdict::DontCare),
         ] {
             for answer in answers {
                 if listed

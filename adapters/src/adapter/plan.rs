@@ -1,10 +1,10 @@
 //! What all adapters of one stepwise system share.
 
-use crate::config::{Closed, Config, ConfigError, Key};
+use crate::config::{Closed, Config, ConfigError, Key, Verdicts};
 use crate::connection::CLOSED;
 use crate::input::{self, Input};
 use crate::reply::Reader;
-use crate::script::{self, Compiler, Step};
+use crate::script::{self, Compiler, Listen, Step};
 use crate::transport::{self, Scopes, Transport};
 
 /// A stepwise system, checked.
@@ -71,6 +71,7 @@ impl Plan {
         };
         plan.check_transport(config)?;
         plan.check_pipeline(config, captures)?;
+        plan.check_verdicts(&config.verdicts)?;
         Ok(plan)
     }
 
@@ -99,6 +100,17 @@ impl Plan {
             )?;
         }
         Ok(())
+    }
+
+    /// Refuses verdicts that would judge the empty word by accident.
+    fn check_verdicts(&self, verdicts: &Verdicts) -> Result<(), ConfigError> {
+        let listed = [&verdicts.accept[..], &verdicts.reject, &verdicts.dont_care].concat();
+        let replies = |step: &Step| matches!(step.listen, Listen::Reply(_));
+        let answered = self.reader.greeting.is_some() || self.steps.iter().any(replies);
+        Key::new("verdicts").require(
+            listed.is_empty() || answered || listed.contains(&String::new()),
+            r#"the reply to the reset judges the empty word, but this reset gets none; list "" under `accept`, `reject` or `dont-care`"#,
+        )
     }
 
     /// Refuses to pipeline where an input depends on the replies before it.

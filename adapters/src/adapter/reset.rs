@@ -65,6 +65,7 @@ impl Reset<'_> {
             self.settle(timeout)?;
         }
         self.script("reset.hard", &plan.hard)?;
+        self.output.clear();
         // What the hard script captured lasts, since it will not run again.
         self.session.host.values.clone_from(&self.session.values);
         self.finish()?;

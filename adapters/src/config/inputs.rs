@@ -19,7 +19,7 @@ pub struct Inputs(pub Vec<Input>);
 
 /// One input: text to send, bytes to send, or the closing of a connection.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Input {
     /// Its name in the model. In a table of inputs, the key is the name.
     pub name: String,

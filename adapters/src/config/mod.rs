@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 
 /// How to reach a system, what to send it and how to read its replies.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Config {
     /// The transport.
     pub system: System,

@@ -10,7 +10,7 @@ use super::Time;
 /// A frame is a line, unless `delimiter`, `size`, `length` or `resp` is given. A reply is one
 /// frame, unless `until`, `prompt`, `barrier` or `quiet` is given.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Reply {
     /// A frame ends with this text. If it is empty, the whole reply is one frame. Default: LF.
     pub delimiter: Option<String>,
@@ -44,7 +44,7 @@ pub struct Reply {
 
 /// A length field. The frame ends that many bytes, plus `adjust`, after the field.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Length {
     /// How many bytes come before the field.
     pub offset: u32,
@@ -60,7 +60,7 @@ pub struct Length {
 
 /// A request that changes nothing and is always answered.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Barrier {
     /// Text to send, followed by the terminator.
     pub send: Option<String>,
@@ -72,7 +72,7 @@ pub struct Barrier {
 
 /// What a closed connection or an exited child means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
+#[serde(rename_all = "kebab-case")]
 pub enum Closed {
     /// It is a fault.
     Fault,
@@ -84,7 +84,7 @@ pub enum Closed {
 
 /// How a reply's frames become one output.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Outputs {
     /// Drop the frame in which the system echoes what was sent.
     pub drop_echo: bool,
@@ -102,7 +102,7 @@ pub struct Outputs {
 
 /// Names the frames that match a regex. Named groups become values for later inputs.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Rule {
     /// A regex over the frame.
     pub r#match: Option<String>,
@@ -116,7 +116,7 @@ pub struct Rule {
 ///
 /// If only one of `accept` and `reject` is given, the other takes every output not listed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Verdicts {
     /// The outputs that accept the word so far.
     pub accept: Vec<String>,

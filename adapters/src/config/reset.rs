@@ -7,7 +7,7 @@ use super::Time;
 
 /// How to bring the system back to its initial state.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Reset {
     /// The script for every reset. Default: respawn or reconnect.
     pub steps: Vec<Step>,
@@ -17,7 +17,7 @@ pub struct Reset {
 
 /// One step of a script: at most one action, then `expect` or `wait`, then `pause`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Step {
     /// Send this text and the terminator, and read the reply.
     pub send: Option<String>,

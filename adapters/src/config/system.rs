@@ -9,7 +9,7 @@ use super::Time;
 
 /// The transport: exactly one of these tables.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct System {
     /// A program that reads inputs on stdin and replies on stdout.
     pub subprocess: Option<Subprocess>,
@@ -23,7 +23,7 @@ pub struct System {
 
 /// A program that reads inputs on stdin and replies on stdout.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Subprocess {
     /// The program and its arguments. No shell is involved.
     pub command: Vec<String>,
@@ -39,7 +39,7 @@ pub struct Subprocess {
 
 /// A TCP server.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Tcp {
     /// `HOST:PORT`. With a `[server]`, the default is `127.0.0.1:{{port}}`.
     pub address: Option<String>,
@@ -53,7 +53,7 @@ pub struct Tcp {
 
 /// A device on a serial line.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Serial {
     /// The port, such as `/dev/ttyUSB0`.
     pub path: Option<String>,
@@ -77,7 +77,7 @@ pub struct Serial {
 
 /// The parity bit of a serial line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
+#[serde(rename_all = "kebab-case")]
 pub enum Parity {
     /// No parity bit.
     None,
@@ -89,7 +89,7 @@ pub enum Parity {
 
 /// The flow control of a serial line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
+#[serde(rename_all = "kebab-case")]
 pub enum FlowControl {
     /// No flow control.
     None,
@@ -101,7 +101,7 @@ pub enum FlowControl {
 
 /// A program that is run once for each word and answers with its exit code.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Acceptor {
     /// The program and its arguments. It reads the word on stdin.
     pub command: Vec<String>,
@@ -121,7 +121,7 @@ pub struct Acceptor {
 
 /// A server that is started for each instance and stopped afterwards.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Server {
     /// The program and its arguments. `{{port}}` is a free loopback port, and `{{tmp}}` a fresh
     /// directory.

@@ -30,9 +30,9 @@ impl Serial {
         key.at("baud")
             .require(baud > 0, "the baud rate must be above 0")?;
         let data_bits = DataBits::try_from(config.data_bits.unwrap_or(8))
-            .map_err(|()| key.at("data_bits").error("there are from 5 to 8 data bits"))?;
+            .map_err(|()| key.at("data-bits").error("there are from 5 to 8 data bits"))?;
         let stop_bits = StopBits::try_from(config.stop_bits.unwrap_or(1))
-            .map_err(|()| key.at("stop_bits").error("there are 1 or 2 stop bits"))?;
+            .map_err(|()| key.at("stop-bits").error("there are 1 or 2 stop bits"))?;
         let settings = serialport::new("", baud)
             .data_bits(data_bits)
             .stop_bits(stop_bits)

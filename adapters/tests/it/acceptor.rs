@@ -14,7 +14,7 @@ fn acceptor(script: &str, rest: &str) -> Acceptor {
 #[test]
 fn exit_codes_are_verdicts() {
     let script = "read w; case $w in '') exit 0;; ab) exit 0;; b*) exit 7;; *) exit 1;; esac";
-    let mut acceptor = acceptor(script, "dont_care = [7]");
+    let mut acceptor = acceptor(script, "dont-care = [7]");
     assert_eq!(acceptor.run(&[]), Ok(Verdict::Accept));
     assert_eq!(acceptor.run(&[0, 1]), Ok(Verdict::Accept));
     assert_eq!(acceptor.run(&[0]), Ok(Verdict::Reject));

@@ -21,7 +21,7 @@ fn a_mistake_is_named_with_its_key() {
         (&["system.tcp.address = 'http://x:1'\n", A], "system.tcp.address", "HOST:PORT"),
         (&["system.tcp.addresses = ['a:1', 'a:1']\n", A], "system.tcp.addresses.1", "twice"),
         (&[SERIAL, A], "reset.steps", "needs reset steps"),
-        (&[SERIAL, A, STEPS, "system.serial.data_bits = 9"], "system.serial.data_bits", "5 to 8"),
+        (&[SERIAL, A, STEPS, "system.serial.data-bits = 9"], "system.serial.data-bits", "5 to 8"),
         (&[CAT], "inputs", "at least one"),
         (&[CAT, "inputs = ['a', 'a']"], "inputs.a", "two inputs"),
         (&[CAT, "inputs.A = {}"], "inputs.A", "one of"),
@@ -47,7 +47,8 @@ fn a_mistake_is_named_with_its_key() {
         (&[CAT, A, "reset.steps = [{ restart = true }]"], "reset.steps.0.restart", "[server]"),
         (&[CAT, A, "reset.steps = [{ expect = '(?<x>.)' }, { run = ['sh', '-c', '{{x}}'] }]"], "reset.steps.1.run", "`x`"),
         (&[TCP, A, "server = { command = ['x'], files.'../y' = '' }"], "server.files.../y", "within"),
-        (&[CAT, A, "verdicts = { accept = ['a'], reject = ['a'] }"], "verdicts.reject", "two verdicts"),
+        (&[CAT, A, STEPS, "verdicts = { accept = ['a'], reject = ['a'] }"], "verdicts.reject", "two verdicts"),
+        (&[CAT, A, "verdicts.accept = ['a']"], "verdicts", "empty word"),
         (&["system.acceptor.command = ['true']\n", A, STEPS], "reset", "exit code"),
     ];
     for (job, key, cause) in cases {
@@ -93,7 +94,7 @@ fn identities_follow_behaviour_and_not_deadlines() {
     assert_ne!(plain.input_identity(0), patient.input_identity(2));
     for change in [
         STEPS,
-        "outputs.drop_echo = true",
+        "outputs.drop-echo = true",
         "system.subprocess.env.timeout = '1'",
     ] {
         assert_ne!(plain.identity(), of(&format!("{A}{change}")).identity());
@@ -127,7 +128,7 @@ fn copies_and_resources_follow_from_the_system() {
 #[test]
 fn outputs_have_verdicts() {
     let open = blueprint(&format!(
-        "{CAT}{A}verdicts = {{ accept = ['y'], dont_care = ['?'] }}"
+        "{CAT}{A}{STEPS}verdicts = {{ accept = ['y'], dont-care = ['?'] }}"
     ));
     assert!(open.has_verdicts() && open.has_dont_care());
     let verdicts = ["y", "?", "other"].map(|output| open.verdict(output).unwrap());
@@ -136,7 +137,7 @@ fn outputs_have_verdicts() {
         [Verdict::Accept, Verdict::DontCare, Verdict::Reject]
     );
     let closed = blueprint(&format!(
-        "{CAT}{A}verdicts = {{ accept = ['y'], reject = ['n'] }}"
+        "{CAT}{A}{STEPS}verdicts = {{ accept = ['y'], reject = ['n'] }}"
     ));
     assert!(closed.verdict("other").is_err() && !closed.has_dont_care());
 }

@@ -56,7 +56,7 @@ fn binary_frames_are_shown_in_hex_and_not_trimmed() {
 fn echo_prompts_and_colours_are_dropped() {
     let script = r#"printf 'hi\n> '; while read l; do printf '%s\r\n\033[1m%s\033[0m\r\n> ' "$l" "${l#say}"; done"#;
     let rest = "[inputs]\nA = 'say a'\nB = 'b'\nNONE = 'say'\n[reply]\nprompt = '> $'\ngreeting = 'hi'\n\
-                [outputs]\ndrop_echo = true\ndrop_ansi = true";
+                [outputs]\ndrop-echo = true\ndrop-ansi = true";
     assert_eq!(
         System::new(&shell(script, rest)).ask("A B NONE"),
         ["a", "b", "SILENCE"]
@@ -68,7 +68,7 @@ fn an_echo_is_not_taken_for_the_one_frame() {
     let script = r#"while read l; do echo "$l"; sleep 0.01; echo "got $l"; done"#;
     let mut system = System::new(&shell(
         script,
-        "[inputs]\nA = 'a'\n[outputs]\ndrop_echo = true",
+        "[inputs]\nA = 'a'\n[outputs]\ndrop-echo = true",
     ));
     assert_eq!(system.ask("A A"), ["got a", "got a"]);
 }

@@ -48,7 +48,7 @@ const RESET: &str = "[reset]\nsteps = [{ send = 'reset' }]";
 fn settings_reach_the_port_and_old_bytes_do_not_count() {
     let directory = tempfile::tempdir().unwrap();
     let port = plug_in(directory.path().join("port"));
-    let settings = "baud = 9600\nstop_bits = 2\nflow_control = 'software'\nbyte_delay = '2ms'";
+    let settings = "baud = 9600\nstop-bits = 2\nflow-control = 'software'\nbyte-delay = '2ms'";
     let mut system = system(directory.path(), &format!("{settings}\n{RESET}"));
     assert_eq!(
         [system.ask("a a"), system.ask("a a")],

@@ -42,7 +42,7 @@ fn paths_start_at_the_job_file() {
     std::os::unix::fs::symlink("/bin/sh", directory.path().join("shell")).unwrap();
     std::fs::write(directory.path().join("data"), "beside\n").unwrap();
     let job = "inputs = { FILE = 'cat data', ENV = 'echo $X >&2' }\n\
-               [system.subprocess]\ncommand = ['./shell']\nenv.X = 'set'\nmerge_stderr = true";
+               [system.subprocess]\ncommand = ['./shell']\nenv.X = 'set'\nmerge-stderr = true";
     assert_eq!(
         System::of(&blueprint_in(job, directory.path())).ask("FILE ENV"),
         ["beside", "set"]
