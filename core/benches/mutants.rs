@@ -1,3 +1,127 @@
-//! A benchmark.
+//! What the default check finds in mutants of the protocol corpus, and what it costs.
+//!
+//! `MYHILL_CORPUS=DIR cargo bench --bench mutants [-- MUTANTS]`, with 50 mutants of each sort for
+//! each model by default. Fails if a target is missed.
 
-fn main() {}
+use std::path::PathBuf;
+
+use myhill_core::Rng;
+use myhill_core::automata::{Automaton, Kind, Machine, Model};
+use myhill_core::check::mutants::{Mutation, Noisy};
+use myhill_core::check::{self, Check, Report, Verdict};
+use myhill_core::conformance::{OracleName, Setup};
+use myhill_core::format::dot::{self, Document};
+use myhill_core::query::{Observations, System};
+use myhill_core::simulation::Simulation;
+use rand::SeedableRng;
+use strum::VariantArray;
+
+const NOISE: f64 = 1.0 / 500.0;
+
+fn corpus() -> Vec<(String, Model)> {
+    let root = std::env::var_os("MYHILL_CORPUS").expect("MYHILL_CORPUS names the corpus");
+    let root = PathBuf::from(root).join("protocols");
+    let read = |name: &str| std::fs::read_to_string(root.join(name)).expect("a corpus file");
+    let model = |row: &str| {
+        let name = row.split('\t').next().expect("a first column");
+        let model = dot::read(&read(name), &Default::default()).expect("a model");
+        (name.to_owned(), model.canonical())
+    };
+    read("reference.tsv").lines().skip(1).map(model).collect()
+}
+
+fn check(model: &Model, system: &Machine, oracles: &[OracleName], noise: f64, seed: u64) -> Report {
+    let interface = Simulation::new(model, Kind::Mealy).interface().clone();
+    let mut system = Noisy::new(system, interface, noise, Rng::seed_from_u64(seed));
+    let check = Check {
+        model,
+        oracles,
+        setup: Setup {
+            seed,
+            ..Setup::default()
+        },
+        requirements: &[],
+    };
+    check.run(&mut Observations::new(&mut system))
+}
+
+/// The results for one sort of mutant.
+#[derive(Default)]
+struct Tally {
+    found: usize,
+    found_in_noise: usize,
+    shortest_witnesses: usize,
+    /// Diffs that list no more than the mutation did, leaving aside states that it cut off.
+    exact_diffs: usize,
+}
+
+impl Tally {
+    fn add(&mut self, model: &Model, machine: &Machine, mutation: Mutation, seed: u64) {
+        let mutant = mutation.apply(machine, &mut Rng::seed_from_u64(seed));
+        let report = check(model, &mutant, &[], 0.0, seed);
+        self.found += usize::from(report.verdict == Verdict::Different);
+        let noisy = check(model, &mutant, &[], NOISE, seed);
+        self.found_in_noise += usize::from(noisy.verdict == Verdict::Different);
+        let shortest = machine.difference(&mutant).map(|word| word.len());
+        self.shortest_witnesses += usize::from(report.witness.map(|word| word.len()) == shortest);
+        let mutant = Model {
+            automaton: mutant.into(),
+            ..model.clone()
+        };
+        let diff = check::diff(&Document::from(model), &Document::from(&mutant));
+        let changes = diff
+            .ok()
+            .and_then(|diff| diff.changes)
+            .expect("they differ");
+        let added = usize::from(mutation == Mutation::AddedState);
+        let is_exact =
+            changes.transition_counts.changed <= 1 && changes.state_counts.added <= added;
+        self.exact_diffs += usize::from(is_exact);
+    }
+}
+
+fn main() {
+    let count = std::env::args().find_map(|argument| argument.parse().ok());
+    let mutants: u64 = count.unwrap_or(50);
+    let corpus = corpus();
+    let mut tallies: [Tally; 3] = Default::default();
+    let (mut log_ratio, mut log_noisy, mut false_alarms) = (0.0, 0.0, 0);
+    println!("{:<50} {:>8} {:>8} {:>6}", "model", "check", "wp", "ratio");
+    for (name, model) in &corpus {
+        let Automaton::Machine(machine) = &model.automaton else {
+            unreachable!("the corpus holds Mealy machines");
+        };
+        let cost = |oracles, noise| check(model, machine, oracles, noise, 0).cost.total() as f64;
+        let (default, wp) = (cost(&[], 0.0), cost(&[OracleName::Wp], 0.0));
+        println!("{name:<50} {default:>8} {wp:>8} {:>6.2}", default / wp);
+        log_ratio += (default / wp).ln();
+        log_noisy += (cost(&[], NOISE) / default).ln();
+        for seed in 0..mutants {
+            let verdict = check(model, machine, &[], NOISE, seed).verdict;
+            false_alarms += usize::from(verdict != Verdict::Same);
+            for (tally, &mutation) in tallies.iter_mut().zip(Mutation::VARIANTS) {
+                tally.add(model, machine, mutation, seed);
+            }
+        }
+    }
+    let runs = corpus.len() * mutants as usize;
+    let mean = |log: f64| (log / corpus.len() as f64).exp();
+    let (ratio, noisy) = (mean(log_ratio), mean(log_noisy));
+    println!("\ncost on the unchanged system, geometric mean: {ratio:.2} of Wp's");
+    println!("with 1 reply in 500 wrong: {noisy:.2} times as much");
+    println!("false alarms with 1 reply in 500 wrong: {false_alarms} in {runs} runs\n");
+    println!("of {runs} mutants           found  in noise  shortest witness  diff is the mutation");
+    let share = |count: usize| 100.0 * count as f64 / runs as f64;
+    for (tally, mutation) in tallies.iter().zip(Mutation::VARIANTS) {
+        println!(
+            "{mutation:<22} {:>7.1}% {:>8.1}% {:>16.1}% {:>20.1}%",
+            share(tally.found),
+            share(tally.found_in_noise),
+            share(tally.shortest_witnesses),
+            share(tally.exact_diffs),
+        );
+    }
+    let found = tallies.map(|tally| share(tally.found));
+    assert!(found[0] == 100.0 && found[1] == 100.0 && found[2] >= 98.0);
+    assert!(false_alarms == 0 && ratio <= 1.0);
+}

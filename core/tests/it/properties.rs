@@ -1,1 +1,206 @@
-//! Tests of `properties`.
+//! Properties, on models and while learning.
+
+use myhill_core::Rng;
+use myhill_core::automata::{Id, Kind, Model, Word, random};
+use myhill_core::check::{Check, Guarded, Property, PropertyError, Requirement, Verdict};
+use myhill_core::conformance::{OracleName, Setup};
+use myhill_core::experiment::Experiment;
+use myhill_core::learn::LearnerName;
+use myhill_core::query::{Observations, Stop};
+use myhill_core::simulation::Simulation;
+use rand::SeedableRng;
+use serde_json::{Value, json};
+
+use crate::diff::model;
+use crate::support::words_up_to;
+
+/// `MKD` works after `PASS`, and by mistake also after `QUIT`, from where there is no way back.
+const SERVER: &str = "a PASS/230 b; a MKD/530 a; a QUIT/221 a
+    b PASS/503 b; b MKD/257 b; b QUIT/221 c
+    c PASS/503 c; c MKD/257 c; c QUIT/221 c";
+
+const MKD_AFTER_QUIT: &str = r#"digraph { __start0 -> idle; bad [shape=doublecircle]
+    idle -> idle [label=other]; idle -> left [label=QUIT]
+    left -> left [label=other]; left -> idle [label="PASS/230"]; left -> bad [label="MKD / 2*"] }"#;
+
+fn compile(property: Value, model: &Model) -> Result<Requirement, PropertyError> {
+    let property: Property = serde_json::from_value(property).unwrap();
+    Requirement::new(&property, &model.inputs, |_| Ok(MKD_AFTER_QUIT.into()))
+}
+
+fn witness(property: Value, model: &Model) -> Option<Vec<String>> {
+    compile(property, model)
+        .unwrap()
+        .on_model(model)
+        .unwrap()
+        .witness
+}
+
+#[test]
+fn each_form_has_its_shortest_violation() {
+    let server = model(SERVER).model;
+    let (made, login) = (json!({"outputs": ["257"]}), json!({"outputs": ["230"]}));
+    let quit = json!({"inputs": ["QUIT"]});
+    for (property, expected) in [
+        (json!({"never": {"outputs": ["4*"]}}), None),
+        (json!({"never": {"outputs": ["\\*"]}}), None),
+        (json!({"never": {"outputs": ["*0*3"]}}), Some("PASS PASS")),
+        (json!({"only": made, "after": login}), None),
+        (
+            json!({"only": made, "after": login, "until": quit}),
+            Some("PASS QUIT MKD"),
+        ),
+        (
+            json!({"always": {"inputs": ["QUIT"], "outputs": ["221"]}}),
+            None,
+        ),
+        (
+            json!({"always": {"inputs": ["MKD"], "outputs": ["257"]}}),
+            Some("MKD"),
+        ),
+        (
+            json!({"always": {"inputs": ["MKD"], "outputs": ["257"]}, "after": login}),
+            None,
+        ),
+        (json!({"reachable": made}), None),
+        (json!({"reachable": login}), Some("PASS")),
+        (json!({"reachable": login, "until": login}), None),
+        (json!({"forbidden": "bad.dot"}), Some("PASS QUIT MKD")),
+    ] {
+        let found = witness(property.clone(), &server).map(|word| word.join(" "));
+        assert_eq!(found.as_deref(), expected, "{property}");
+    }
+}
+
+#[test]
+fn scopes_agree_with_a_search_of_all_words() {
+    let rng = &mut Rng::seed_from_u64(0);
+    let property = json!({
+        "only": {"inputs": ["i0"], "outputs": ["o0"]},
+        "after": {"inputs": ["i1"]},
+        "until": {"outputs": ["o1"]},
+    });
+    let words = words_up_to(2, 9);
+    for _ in 0..200 {
+        let model = random::named(random::machine(rng, Kind::Mealy, 4, 2, 4));
+        let breaks = |word: &&Word| {
+            let outputs = model.automaton.trace(word);
+            let steps: Vec<_> = word
+                .iter()
+                .zip(outputs)
+                .map(|(a, o)| (a.index(), o.index()))
+                .collect();
+            let Some((&(0, 0), before)) = steps.split_last() else {
+                return false;
+            };
+            before
+                .iter()
+                .rfind(|&&(a, o)| a == 1 || o == 1)
+                .is_none_or(|&(a, _)| a != 1)
+        };
+        let expected = words.iter().find(breaks).map(Vec::len);
+        assert_eq!(
+            witness(property.clone(), &model).map(|word| word.len()),
+            expected
+        );
+    }
+}
+
+#[test]
+fn mistakes_are_refused_or_flagged() {
+    let server = model(SERVER).model;
+    let mkd = json!({"inputs": ["MKD"]});
+    for (property, message) in [
+        (json!({}), "exactly one of"),
+        (json!({"never": mkd, "reachable": mkd}), "exactly one of"),
+        (json!({"only": mkd}), "needs `after` or `until`"),
+        (json!({"always": mkd}), "needs `outputs`"),
+        (json!({"never": {}}), "needs `inputs` or `outputs`"),
+        (
+            json!({"never": mkd, "after": {"inputs": ["pass"]}}),
+            "no input is named \"pass\"",
+        ),
+    ] {
+        let error = compile(property, &server).unwrap_err().to_string();
+        assert!(error.contains(message), "{error}");
+    }
+    let misspelt = compile(json!({"only": {"outputs": ["275"]}, "after": mkd}), &server).unwrap();
+    assert!(
+        misspelt
+            .on_model(&server)
+            .unwrap()
+            .warning
+            .unwrap()
+            .contains("275")
+    );
+}
+
+fn learn(system: &Model, property: Value) -> Result<Model, Stop> {
+    let requirements = &[compile(property, system).unwrap()];
+    let oracle = vec![OracleName::Wp.build(&Setup::default()).unwrap()];
+    let experiment = Experiment {
+        learner: LearnerName::Kv,
+        setup: Default::default(),
+        oracle: &mut Guarded {
+            requirements,
+            oracle,
+        },
+        offered: &mut |_, _| {},
+    };
+    experiment
+        .run(&mut Observations::new(&mut Simulation::new(
+            system,
+            Kind::Mealy,
+        )))
+        .model
+}
+
+#[test]
+fn learning_stops_for_the_systems_violations_and_not_for_a_hypothesiss() {
+    let system = model("a i/x b; a j/x a; b i/x a; b j/y c; c i/z c; c j/x c").model;
+    // The first hypothesis has one state, and breaks both.
+    let z = json!({"outputs": ["z"]});
+    assert_eq!(
+        learn(&system, json!({"reachable": z}))
+            .unwrap()
+            .automaton
+            .states(),
+        3
+    );
+    let second = json!({"never": {"inputs": ["j"], "outputs": ["y"]}, "after": {"outputs": ["y"]}});
+    assert!(learn(&system, second).is_ok());
+    for (property, expected) in [
+        (json!({"never": z}), "i j i"),
+        (
+            json!({"always": {"inputs": ["j"], "outputs": ["x"]}}),
+            "i j",
+        ),
+        (json!({"reachable": {"outputs": ["y"]}}), "i j"),
+    ] {
+        let Err(Stop::Violated { word, .. }) = learn(&system, property) else {
+            panic!("no violation by {expected}");
+        };
+        assert_eq!(word.join(" "), expected);
+    }
+}
+
+#[test]
+fn a_violation_is_reported_only_if_the_system_repeats_it() {
+    let server = model(SERVER).model;
+    let check = Check {
+        model: &server,
+        oracles: &[],
+        setup: Setup::default(),
+        requirements: &[compile(json!({"forbidden": "bad.dot"}), &server).unwrap()],
+    };
+    let run = |system| {
+        check.run(&mut Observations::new(&mut Simulation::new(
+            system,
+            Kind::Mealy,
+        )))
+    };
+    assert_eq!(run(&server).verdict, Verdict::Violated);
+    let mended = model(&SERVER.replace("c MKD/257", "c MKD/530")).model;
+    let report = run(&mended);
+    assert!(report.verdict == Verdict::Different && report.properties.is_empty());
+}

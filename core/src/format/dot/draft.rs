@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 
+use super::Document;
 use super::error::{Cause, Problem};
 use crate::automata::{
     Alphabet, Automaton, Id, Input, Kind, MAX_INPUTS, Machine, Model, Nfa, Output, State,
@@ -17,36 +18,6 @@ pub struct ReadOptions {
     pub kind: Option<Kind>,
     /// The name of the initial state; for an acceptor, one or more, with commas between them.
     pub initial: Option<String>,
-}
-
-/// A model, and what else its file says.
-#[derive(Clone, Debug)]
-pub struct Document {
-    /// The model, which need not be minimal.
-    pub model: Model,
-    /// The name of each of its states.
-    pub state_names: Vec<String>,
-    /// Whether it is the hypothesis of a run that did not finish.
-    pub unfinished: bool,
-    /// How the file was read where it could be read in more than one way, for the user to see.
-    pub assumptions: Vec<String>,
-}
-
-impl From<&Model> for Document {
-    /// The canonical form, with states named `s0`, `s1` and so on.
-    fn from(model: &Model) -> Self {
-        let mut model = model.canonical();
-        if let Automaton::Nfa(nfa) = &model.automaton {
-            model.automaton = sort_states(nfa).0.into();
-        }
-        let states = 0..model.automaton.states();
-        Self {
-            model,
-            state_names: states.map(|i| format!("s{i}")).collect(),
-            unfinished: false,
-            assumptions: Vec::new(),
-        }
-    }
 }
 
 /// A model as a file lists it. Offsets are places in that file.
@@ -149,7 +120,7 @@ impl Draft {
         };
         let name = |q: &State| match self.states.get_mut(q.index()) {
             Some(state) => std::mem::take(&mut state.name),
-            None => "(sink)".to_owned(),
+            None => Document::SINK.to_owned(),
         };
         let assumption = |(what, label)| format!("assuming that {what}, as in {label:?}");
         Ok(Document {
@@ -356,7 +327,7 @@ fn visit(edges: &[Vec<State>], start: State, seen: &mut [bool]) -> Vec<State> {
 
 /// The reachable states of an NFA in the order of their access words, and their old numbers.
 /// States with one access word are ordered by what can follow them.
-fn sort_states(nfa: &Nfa) -> (Nfa, Vec<State>) {
+pub(super) fn sort_states(nfa: &Nfa) -> (Nfa, Vec<State>) {
     /// States that are alike for so many steps keep their order, which bounds the time.
     const LOOKAHEAD: usize = 100;
     let inputs = Input::range(nfa.input_count());

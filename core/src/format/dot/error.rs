@@ -60,14 +60,15 @@ pub enum Cause {
 #[derive(Debug)]
 pub(in crate::format) struct Problem {
     offset: usize,
-    cause: Cause,
+    /// Boxed, since every token is passed in a `Result`.
+    cause: Box<Cause>,
 }
 
 impl Cause {
     pub(in crate::format) fn at(self, offset: usize) -> Problem {
         Problem {
             offset,
-            cause: self,
+            cause: Box::new(self),
         }
     }
 }
@@ -79,7 +80,7 @@ impl Problem {
         ReadError {
             line: before.matches('\n').count() + 1,
             column: before[line_start..].chars().count() + 1,
-            cause: self.cause,
+            cause: *self.cause,
         }
     }
 }

@@ -56,7 +56,7 @@ impl<'a> Lexer<'a> {
             &[first, ..] if is_name(first) => self.word(0),
             [b'-', b'.', b'0'..=b'9', ..] | [b'-' | b'.', b'0'..=b'9', ..] => self.word(1),
             rest => {
-                let is_next = |text: &&str| rest.starts_with(text.as_bytes());
+                let is_next = |text: &&str| text.bytes().eq(rest.iter().copied().take(text.len()));
                 let Some(text) = PUNCTUATION.into_iter().find(is_next) else {
                     let found = char::from(rest[0]);
                     return Err(self.error(format!("unexpected {found:?} outside quotes")));
@@ -76,6 +76,7 @@ impl<'a> Lexer<'a> {
         Cause::Syntax(message.into()).at(self.offset)
     }
 
+    #[inline]
     fn skip_blanks(&mut self) -> Result<(), Problem> {
         loop {
             self.offset += match &self.text.as_bytes()[self.offset..] {

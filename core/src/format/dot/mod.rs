@@ -4,14 +4,16 @@
 //! transitions (`dialect`, with `label` for the text on them), to a model (`draft`).
 
 mod dialect;
+mod document;
 pub(super) mod draft;
-mod error;
+pub(super) mod error;
 mod label;
 mod lexer;
 mod parser;
 mod writer;
 
-pub use draft::{Document, MAX_TRANSITIONS, ReadOptions};
+pub use document::Document;
+pub use draft::{MAX_TRANSITIONS, ReadOptions};
 pub use error::{Cause, ReadError};
 pub use label::{escape, quote};
 pub use writer::{write, write_unfinished};
@@ -31,4 +33,16 @@ pub fn read_document(text: &str, options: &ReadOptions) -> Result<Document, Read
         .and_then(|graph| dialect::interpret(graph, options.kind))
         .and_then(|draft| draft.finish(options))
         .map_err(|problem| problem.locate(text))
+}
+
+/// Reads DOT or, if the text starts with a brace, which no DOT does, [JSON](super::json).
+pub fn read_any(text: &str, options: &ReadOptions) -> Result<Document, ReadError> {
+    match text
+        .trim_start_matches('\u{feff}')
+        .trim_start()
+        .starts_with('{')
+    {
+        true => super::json::read_document(text, options),
+        false => read_document(text, options),
+    }
 }

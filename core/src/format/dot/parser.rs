@@ -97,6 +97,7 @@ pub fn parse(text: &str) -> Result<Graph<'_>, Problem> {
         defaults: Defaults::default(),
         open: Vec::new(),
         named: FxHashMap::default(),
+        short_names: FxHashMap::default(),
         endpoints: Vec::new(),
         recalled: 0,
     };
@@ -122,6 +123,8 @@ struct Parser<'a> {
     open: Vec<Subgraph>,
     /// A name opens the same subgraph again.
     named: FxHashMap<Cow<'a, str>, Subgraph>,
+    /// Finds most nodes with one cache miss, where [`Graph::nodes`] takes three.
+    short_names: FxHashMap<[u8; 12], u32>,
     /// A stack of the nodes of the statements that are being read.
     endpoints: Vec<usize>,
     /// How many members of subgraphs have been listed, since a short name can stand for many.
@@ -135,14 +138,17 @@ impl<'a> Parser<'a> {
         Ok(std::mem::replace(&mut self.token, token))
     }
 
+    #[inline(always)]
     fn sees(&self, fixed: &str) -> bool {
         matches!(self.token, Token::Fixed(text) if text == fixed)
     }
 
+    #[inline(always)]
     fn eat(&mut self, fixed: &str) -> Result<bool, Problem> {
         Ok(self.sees(fixed) && self.advance().map(|_| true)?)
     }
 
+    #[inline(always)]
     fn expect(&mut self, fixed: &str) -> Result<(), Problem> {
         match self.eat(fixed)? {
             true => Ok(()),
@@ -271,10 +277,17 @@ impl<'a> Parser<'a> {
         while self.eat(":")? {
             self.id("a port")?;
         }
-        let entry = self.graph.nodes.entry(name.value);
-        let node = entry.index();
-        let look = self.defaults.node;
-        entry.or_insert(Node { offset, look });
+        let key = short_key(&name.value);
+        let number = || {
+            let entry = self.graph.nodes.entry(name.value);
+            let (index, look) = (entry.index(), self.defaults.node);
+            entry.or_insert(Node { offset, look });
+            index as u32
+        };
+        let node = match key {
+            Some(key) => *self.short_names.entry(key).or_insert_with(number),
+            None => number(),
+        } as usize;
         self.endpoints.push(node);
         for subgraph in &mut self.open {
             subgraph.members.insert(node);
@@ -362,4 +375,11 @@ impl<'a> Parser<'a> {
         })?;
         Ok(look)
     }
+}
+
+/// A name that fits, padded with a byte that no text holds.
+fn short_key(name: &str) -> Option<[u8; 12]> {
+    let mut key = [u8::MAX; 12];
+    key.get_mut(..name.len())?.copy_from_slice(name.as_bytes());
+    Some(key)
 }

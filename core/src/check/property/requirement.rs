@@ -1,0 +1,333 @@
+//! Checks a property on a machine, by a breadth-first search of its product with a monitor.
+
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+use serde::{Deserialize, Serialize};
+
+use super::pattern::{self, Letter, Matcher};
+use super::{Event, Property};
+use crate::automata::{Alphabet, Automaton, Id, Input, Kind, Machine, Model, Output, State, Word};
+use crate::check::step::{self, Step};
+use crate::check::{MAX_SUBSETS, machine};
+use crate::format::dot::{self, Document, ReadError, ReadOptions};
+
+/// Why a property cannot be checked.
+#[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "the messages say it")]
+pub enum PropertyError {
+    #[error("a property has exactly one of the keys never, only, always, reachable and forbidden")]
+    Form,
+    #[error("`only` needs `after` or `until`")]
+    NoScope,
+    #[error("`forbidden` takes no `after` or `until`")]
+    Scope,
+    #[error("`always` needs `outputs`")]
+    NoAnswer,
+    #[error("an event needs `inputs` or `outputs`")]
+    EmptyEvent,
+    #[error("no input is named {name:?}; the inputs are {known}")]
+    UnknownInput { name: String, known: String },
+    #[error("cannot read {0}: {1}")]
+    Unreadable(String, String),
+    #[error("{0}: {1}")]
+    BadFile(String, ReadError),
+    #[error("{0} forbids nothing: no accepting state (shape=doublecircle) can be reached")]
+    ForbidsNothing(String),
+    #[error("properties need the model's DFA, which has more than {MAX_SUBSETS} states")]
+    TooLarge,
+}
+
+/// Whether a property holds.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PropertyResult {
+    /// Its name, or the rule in words.
+    pub property: String,
+    /// Whether it holds.
+    pub holds: bool,
+    /// If not, a shortest word that breaks it; for `reachable`, one after which it is too late.
+    pub witness: Option<Vec<String>>,
+    /// That word, step by step.
+    pub steps: Vec<Step>,
+    /// Why it may say less than was meant.
+    pub warning: Option<String>,
+}
+
+/// A [`Property`] that is well formed, and ready to be checked.
+#[derive(Clone, Debug)]
+pub struct Requirement {
+    property: Property,
+    form: Form,
+}
+
+#[derive(Clone, Debug)]
+enum Form {
+    Never(Event),
+    Only(Event),
+    Always(Event),
+    Reachable(Event),
+    /// The automaton, and the event of each of its letters; `None` for `other`.
+    Forbidden(Box<Document>, Vec<Option<Event>>),
+}
+
+/// The names of a machine's symbols.
+pub(super) type Names<'a> = (&'a Alphabet<Input>, &'a Alphabet<Output>);
+
+impl Requirement {
+    /// Validates a property for a system with these inputs. `load` gives the text of a file.
+    pub fn new(
+        property: &Property,
+        inputs: &Alphabet<Input>,
+        load: impl FnOnce(&str) -> Result<String, String>,
+    ) -> Result<Self, PropertyError> {
+        let p = property.clone();
+        let scoped = p.after.is_some() || p.until.is_some();
+        let form = match (p.never, p.only, p.always, p.reachable, p.forbidden) {
+            (Some(event), None, None, None, None) => Form::Never(event),
+            (None, Some(_), None, None, None) if !scoped => return Err(PropertyError::NoScope),
+            (None, Some(event), None, None, None) => Form::Only(event),
+            (None, None, Some(event), None, None) if event.outputs.is_empty() => {
+                return Err(PropertyError::NoAnswer);
+            }
+            (None, None, Some(event), None, None) => Form::Always(event),
+            (None, None, None, Some(event), None) => Form::Reachable(event),
+            (None, None, None, None, Some(_)) if scoped => return Err(PropertyError::Scope),
+            (None, None, None, None, Some(path)) => match load(&path) {
+                Ok(text) => forbidden(path, &text, inputs)?,
+                Err(cause) => return Err(PropertyError::Unreadable(path, cause)),
+            },
+            _ => return Err(PropertyError::Form),
+        };
+        let property = property.clone();
+        let requirement = Self { property, form };
+        for event in requirement.events() {
+            if *event == Event::default() {
+                return Err(PropertyError::EmptyEvent);
+            }
+            pattern::check_inputs(event, inputs)?;
+        }
+        Ok(requirement)
+    }
+
+    fn events(&self) -> impl Iterator<Item = &Event> {
+        let (own, letters) = match &self.form {
+            Form::Never(e) | Form::Only(e) | Form::Always(e) | Form::Reachable(e) => {
+                (Some(e), &[][..])
+            }
+            Form::Forbidden(_, letters) => (None, &letters[..]),
+        };
+        let scope = self.property.after.iter().chain(&self.property.until);
+        own.into_iter().chain(letters.iter().flatten()).chain(scope)
+    }
+
+    /// Whether one trace can show that it is broken.
+    pub(super) fn is_safety(&self) -> bool {
+        !matches!(self.form, Form::Reachable(_))
+    }
+
+    /// Checks the property on a model alone.
+    pub fn on_model(&self, model: &Model) -> Result<PropertyResult, PropertyError> {
+        let names = (&model.inputs, &model.outputs);
+        let violation = self.violation(&model.automaton, names)?;
+        Ok(self.result(&model.automaton, names, violation))
+    }
+
+    pub(super) fn result(
+        &self,
+        automaton: &Automaton,
+        names: Names,
+        violation: Option<Word>,
+    ) -> PropertyResult {
+        // What `never` and `forbidden` name is meant to be absent.
+        let absent = usize::from(matches!(self.form, Form::Never(_)));
+        let unknown = (self.events().skip(absent))
+            .filter(|_| !matches!(self.form, Form::Forbidden(..)))
+            .find_map(|event| pattern::unmatched(&event.outputs, names.1));
+        let steps = |word: &Word| step::steps(names, word, &[], &step::answers(automaton, word));
+        PropertyResult {
+            property: self.property.to_string(),
+            holds: violation.is_none(),
+            witness: violation.as_ref().map(|word| names.0.spell(word)),
+            steps: violation.as_ref().map(steps).unwrap_or_default(),
+            warning: unknown.map(|name| format!("no output of the model is named {name:?}")),
+        }
+    }
+
+    /// A shortest word that breaks the property.
+    pub(super) fn violation(
+        &self,
+        automaton: &Automaton,
+        (inputs, outputs): Names,
+    ) -> Result<Option<Word>, PropertyError> {
+        let machine = &*machine(automaton).ok_or(PropertyError::TooLarge)?;
+        let matcher = |event: &Event| Matcher::new(event, inputs, outputs);
+        let scope = Scope {
+            after: self.property.after.as_ref().map(matcher),
+            until: self.property.until.as_ref().map(matcher),
+        };
+        Ok(match &self.form {
+            Form::Never(event) => {
+                let event = matcher(event);
+                scope.search(machine, |inside, letter| inside && event.matches(letter))
+            }
+            Form::Only(event) => {
+                let event = matcher(event);
+                scope.search(machine, |inside, letter| !inside && event.matches(letter))
+            }
+            Form::Always(event) => {
+                let event = matcher(event);
+                let is_asked = |letter: Letter| letter.0.is_some() && event.takes_input(letter);
+                scope.search(machine, |inside, l| {
+                    inside && is_asked(l) && !event.matches(l)
+                })
+            }
+            Form::Reachable(event) => {
+                let hopeful = can_reach(machine, &matcher(event));
+                let start = scope.after_reset(machine);
+                let next = |inside, letter| [scope.next(inside, letter)];
+                search(machine, [start], next, |q, inside| {
+                    inside && !hopeful[q.index()]
+                })
+            }
+            Form::Forbidden(document, letters) => {
+                let letters: Vec<_> = letters.iter().map(|e| e.as_ref().map(matcher)).collect();
+                search_forbidden(machine, document, &letters)
+            }
+        })
+    }
+}
+
+fn forbidden(path: String, text: &str, inputs: &Alphabet<Input>) -> Result<Form, PropertyError> {
+    let options = ReadOptions {
+        kind: Some(Kind::Dfa),
+        initial: None,
+    };
+    let document = match dot::read_any(text, &options) {
+        Ok(document) => document,
+        Err(error) => return Err(PropertyError::BadFile(path, error)),
+    };
+    if document.states().all(|(_, label)| label != Output::ACCEPT) {
+        return Err(PropertyError::ForbidsNothing(path));
+    }
+    let event = |letter: &str| {
+        // An input's name may hold a slash itself.
+        let is_input = |text: &str| inputs.get(text.trim()).is_some();
+        let mut slashes = letter.match_indices('/').map(|(position, _)| position);
+        let first = slashes.clone().next().filter(|_| !is_input(letter));
+        let (input, output) = match slashes.rfind(|&end| is_input(&letter[..end])).or(first) {
+            Some(slash) => (&letter[..slash], Some(&letter[slash + 1..])),
+            None => (letter, None),
+        };
+        (letter != "other" || is_input(letter)).then(|| Event {
+            inputs: vec![input.trim().to_owned()],
+            outputs: Vec::from_iter(output.map(|output| output.trim().to_owned())),
+        })
+    };
+    let letters = document.model.inputs.names().map(event).collect();
+    Ok(Form::Forbidden(Box::new(document), letters))
+}
+
+/// The part of a trace that lies after `after` and before `until`.
+struct Scope {
+    after: Option<Matcher>,
+    until: Option<Matcher>,
+}
+
+impl Scope {
+    fn next(&self, inside: bool, letter: Letter) -> bool {
+        let is = |event: &Option<Matcher>| event.as_ref().is_some_and(|e| e.matches(letter));
+        is(&self.after) || inside && !is(&self.until)
+    }
+
+    fn after_reset(&self, machine: &Machine) -> bool {
+        let inside = self.after.is_none();
+        reset(machine).map_or(inside, |letter| self.next(inside, letter))
+    }
+
+    /// A shortest word whose last step is bad, given whether it lies inside the scope.
+    fn search(&self, machine: &Machine, is_bad: impl Fn(bool, Letter) -> bool) -> Option<Word> {
+        if reset(machine).is_some_and(|letter| is_bad(self.after.is_none(), letter)) {
+            return Some(Word::new());
+        }
+        let next = |(inside, _), letter| [(self.next(inside, letter), is_bad(inside, letter))];
+        let start = (self.after_reset(machine), false);
+        search(machine, [start], next, |_, (_, broken)| broken)
+    }
+}
+
+fn reset(machine: &Machine) -> Option<Letter> {
+    (machine.kind() != Kind::Mealy).then(|| (None, machine.label(State::INITIAL)))
+}
+
+fn search_forbidden(
+    machine: &Machine,
+    document: &Document,
+    letters: &[Option<Matcher>],
+) -> Option<Word> {
+    let mut edges = vec![Vec::new(); document.state_names.len()];
+    for (source, letter, _, target) in document.transitions() {
+        if document.name(target) != Document::SINK {
+            edges[source.index()].push((letters[letter.index()].as_ref(), target));
+        }
+    }
+    let next = |state: State, letter| {
+        let edges = edges[state.index()].iter();
+        let is_named = |event: Option<&Matcher>| event.is_some_and(|event| event.matches(letter));
+        let is_other = !edges.clone().any(|edge| is_named(edge.0));
+        let taken = edges.filter(move |edge| edge.0.map_or(is_other, |e| e.matches(letter)));
+        taken.map(|edge| edge.1)
+    };
+    let accepting: Vec<bool> = document.states().map(|q| q.1 == Output::ACCEPT).collect();
+    search(machine, document.initial(), next, |_, q| {
+        accepting[q.index()]
+    })
+}
+
+/// A shortest word that takes the machine and a nondeterministic monitor to a bad pair of states.
+fn search<M: Copy + Eq + std::hash::Hash, Next: IntoIterator<Item = M>>(
+    machine: &Machine,
+    starts: impl IntoIterator<Item = M>,
+    next: impl Fn(M, Letter) -> Next,
+    is_bad: impl Fn(State, M) -> bool,
+) -> Option<Word> {
+    // Each pair, with the pair and the input that led to it.
+    let mut pairs: IndexMap<_, Option<(usize, Input)>, FxBuildHasher> =
+        (starts.into_iter().map(|m| ((State::INITIAL, m), None))).collect();
+    let mut index = 0;
+    while let Some((&(q, monitor), &parent)) = pairs.get_index(index) {
+        if is_bad(q, monitor) {
+            let steps = std::iter::successors(parent, |&(index, _)| pairs[index]);
+            let mut word: Word = steps.map(|(_, a)| a).collect();
+            word.reverse();
+            return Some(word);
+        }
+        for a in machine.inputs() {
+            for monitor in next(monitor, (Some(a), machine.output(q, a))) {
+                let pair = (machine.target(q, a), monitor);
+                pairs.entry(pair).or_insert(Some((index, a)));
+            }
+        }
+        index += 1;
+    }
+    None
+}
+
+/// For each state, whether some word from it ends in the event.
+fn can_reach(machine: &Machine, event: &Matcher) -> Vec<bool> {
+    let mut sources = vec![Vec::new(); machine.len()];
+    let mut pending = Vec::new();
+    for q in machine.states() {
+        for a in machine.inputs() {
+            sources[machine.target(q, a).index()].push(q);
+            if event.matches((Some(a), machine.output(q, a))) {
+                pending.push(q);
+            }
+        }
+    }
+    let mut hopeful = vec![false; machine.len()];
+    while let Some(q) = pending.pop() {
+        if !std::mem::replace(&mut hopeful[q.index()], true) {
+            pending.append(&mut sources[q.index()]);
+        }
+    }
+    hopeful
+}
