@@ -33,13 +33,14 @@ fn corpus() -> Vec<(String, Model)> {
 fn check(model: &Model, system: &Machine, oracles: &[OracleName], noise: f64, seed: u64) -> Report {
     let interface = Simulation::new(model, Kind::Mealy).interface().clone();
     let mut system = Noisy::new(system, interface, noise, Rng::seed_from_u64(seed));
+    let setup = Setup {
+        seed,
+        ..Setup::default()
+    };
+    let stages = check::stages(oracles, &setup).expect("no exact oracle");
     let check = Check {
         model,
-        oracles,
-        setup: Setup {
-            seed,
-            ..Setup::default()
-        },
+        stages,
         requirements: &[],
     };
     check.run(&mut Observations::new(&mut system))

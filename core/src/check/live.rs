@@ -1,18 +1,16 @@
 //! Tests a system against its model.
 
+use std::time::Instant;
+
 use serde::{Deserialize, Serialize};
 
 use super::diff::missing;
-use super::pairs::Pairs;
 use super::shrink::{lasting_failure, persist, shrink};
 use super::step::{self, Step};
 use super::{PropertyResult, Requirement};
 use crate::automata::{Automaton, Kind, Model, Output, Word};
-use crate::conformance::{self, Guarantee, Oracle, OracleName, first_failure, guide};
+use crate::conformance::{Guarantee, Oracle};
 use crate::query::{Cost, Limit, Node, Observations, Phase, Repair, Stop};
-
-/// The share of its usual effort that `walk` spends after the two covers.
-const WALK_EFFORT: f64 = 0.25;
 
 /// How a check ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,6 +52,8 @@ pub struct Report {
     /// What reached the system.
     #[serde(flatten)]
     pub cost: Cost,
+    /// The wall time.
+    pub seconds: f64,
     /// Requests that were sent again after a fault.
     pub retries: u64,
     /// Answers that were outvoted.
@@ -77,6 +77,7 @@ impl Report {
             guarantee: Guarantee::None,
             out_of_time: false,
             cost: Cost::default(),
+            seconds: 0.0,
             retries: 0,
             repaired: Vec::new(),
             error: None,
@@ -103,10 +104,8 @@ impl Report {
 pub struct Check<'a> {
     /// What the system should behave like.
     pub model: &'a Model,
-    /// The tests after the transition cover. With none: all pairs of transitions, then `walk`.
-    pub oracles: &'a [OracleName],
-    /// The oracles' settings.
-    pub setup: conformance::Setup<'a>,
+    /// The tests, such as those of [`stages`](super::stages). The first must be completed.
+    pub stages: Vec<Box<dyn Oracle + 'a>>,
     /// The properties, for the system's inputs.
     pub requirements: &'a [Requirement],
 }
@@ -114,7 +113,8 @@ pub struct Check<'a> {
 impl Check<'_> {
     /// Tests the system behind `observations`, which should hold no earlier answers. Its deadline
     /// is a budget: once every transition has been tested, reaching it is no failure.
-    pub fn run(&self, observations: &mut Observations) -> Report {
+    pub fn run(self, observations: &mut Observations) -> Report {
+        let started = Instant::now();
         let mut report = Report::new(self.model);
         let interface = observations.interface();
         report.inputs_added = missing(&interface.inputs, &self.model.inputs);
@@ -124,6 +124,7 @@ impl Check<'_> {
             Some(model) => self.test(observations, &model, &mut report),
             None => Ok(()),
         };
+        report.seconds = started.elapsed().as_secs_f64();
         report.cost = observations.cost();
         report.retries = observations.retries();
         report.repaired = observations.repairs().to_vec();
@@ -132,7 +133,7 @@ impl Check<'_> {
     }
 
     fn test(
-        &self,
+        self,
         observations: &mut Observations,
         model: &Automaton,
         report: &mut Report,
@@ -146,7 +147,7 @@ impl Check<'_> {
                 Err(word) => failure = lasting_failure(observations, model, &word)?.or(failure),
             }
         }
-        for (stage, mut oracle) in self.stages(model)?.into_iter().enumerate() {
+        for (stage, mut oracle) in self.stages.into_iter().enumerate() {
             if failure.is_some() {
                 break;
             }
@@ -172,45 +173,6 @@ impl Check<'_> {
         let shrunk = shrink(observations, model, &mut word);
         describe(observations, model, &word, report);
         shrunk
-    }
-
-    /// The first takes every transition and identifies its target, which is Wp with no extra state.
-    fn stages(&self, model: &Automaton) -> Result<Vec<Box<dyn Oracle + '_>>, Stop> {
-        let build = |name: OracleName, extra_states, effort: f64| {
-            let setup = conformance::Setup {
-                extra_states,
-                effort: effort * self.setup.effort,
-                ..self.setup
-            };
-            name.build(&setup).map_err(Stop::Failed)
-        };
-        let mut stages = Vec::new();
-        let is_exact = |name| matches!(name, &OracleName::Exact | &OracleName::ExactSampled);
-        if !self.oracles.iter().any(is_exact) && super::machine(model).is_some() {
-            stages.push(build(OracleName::Wp, 0, 1.0)?);
-        }
-        if self.oracles.is_empty() {
-            stages.push(Box::new(PairCover));
-            stages.push(build(OracleName::Walk, 0, WALK_EFFORT)?);
-        }
-        for &name in self.oracles {
-            stages.push(build(name, self.setup.extra_states, 1.0)?);
-        }
-        Ok(stages)
-    }
-}
-
-struct PairCover;
-
-impl Oracle for PairCover {
-    fn counterexample(
-        &mut self,
-        observations: &mut Observations,
-        model: &Automaton,
-    ) -> Result<Option<Word>, Stop> {
-        let machine = guide(model);
-        let pairs = Pairs::new(&machine, observations.chain_limit());
-        first_failure(observations, model, pairs)
     }
 }
 

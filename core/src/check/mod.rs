@@ -7,6 +7,7 @@ pub mod mutants;
 mod pairs;
 mod property;
 mod shrink;
+mod stages;
 mod step;
 
 use std::borrow::Cow;
@@ -17,6 +18,7 @@ pub use diff::{
 };
 pub use live::{Check, Report, Verdict};
 pub use property::{Event, Guarded, Property, PropertyError, PropertyResult, Requirement};
+pub use stages::stages;
 pub use step::Step;
 
 use crate::automata::{Automaton, Machine};

@@ -5,7 +5,7 @@ use std::time::Instant;
 use myhill_core::Rng;
 use myhill_core::automata::{Kind, Machine, Model, State, Word, random};
 use myhill_core::check::mutants::{Mutation, Noisy};
-use myhill_core::check::{Check, Report, Verdict};
+use myhill_core::check::{Check, Report, Verdict, stages};
 use myhill_core::conformance::{Guarantee, OracleName, Setup};
 use myhill_core::query::{Limits, Observations, System};
 use myhill_core::simulation::Simulation;
@@ -17,13 +17,12 @@ use crate::diff::model;
 fn default_check(model: &Model) -> Check<'_> {
     Check {
         model,
-        oracles: &[],
-        setup: Setup::default(),
+        stages: stages(&[], &Setup::default()).unwrap(),
         requirements: &[],
     }
 }
 
-fn run(check: &Check, system: &Model) -> Report {
+fn run(check: Check, system: &Model) -> Report {
     let mut system = Simulation::new(system, system.automaton.kind());
     check.run(&mut Observations::new(&mut system))
 }
@@ -75,12 +74,12 @@ fn acceptors_and_first_outputs_are_checked() {
     let nfa = model("b [shape=doublecircle]; a 0 a; a 1 a; a 1 b").model;
     let dfa = "b [shape=doublecircle]; a 0 a; a 1 b; b 0 a; b 1 b";
     assert_eq!(
-        run(&default_check(&nfa), &model(dfa).model).verdict,
+        run(default_check(&nfa), &model(dfa).model).verdict,
         Verdict::Same
     );
     let other = model(&dfa.replace("b 1 b", "b 1 a")).model;
     assert_eq!(
-        run(&default_check(&nfa), &other).witness.unwrap(),
+        run(default_check(&nfa), &other).witness.unwrap(),
         ["1", "1"]
     );
 
@@ -89,7 +88,7 @@ fn acceptors_and_first_outputs_are_checked() {
             "a [label=\"a|{first}\"]; b [label=\"b|x\"]; a i b; b i b"
         ))
     };
-    let report = run(&default_check(&moore("p").model), &moore("q").model);
+    let report = run(default_check(&moore("p").model), &moore("q").model);
     assert_eq!(report.witness, Some(Vec::new()));
     assert_eq!(report.steps[0].actual.as_deref(), Some("q"));
 }
@@ -97,7 +96,7 @@ fn acceptors_and_first_outputs_are_checked() {
 #[test]
 fn other_inputs_are_a_difference() {
     let report = run(
-        &default_check(&model("a i/x a").model),
+        default_check(&model("a i/x a").model),
         &model("a i/x a; a j/x a").model,
     );
     assert_eq!(
@@ -110,15 +109,22 @@ fn other_inputs_are_a_difference() {
 fn wp_keeps_its_guarantee() {
     let plain = model("a i/x a; a j/x a").model;
     let counter = model("a i/x b; b i/x c; c i/x d; d i/y a; a j/x a; b j/x a; c j/x a; d j/x a");
-    let mut check = default_check(&plain);
-    check.oracles = &[OracleName::Wp];
-    check.setup.extra_states = 2;
-    assert_eq!(
-        run(&check, &counter.model).guarantee,
-        Guarantee::UpToStates(3)
-    );
-    check.setup.extra_states = 3;
-    assert_eq!(run(&check, &counter.model).witness.unwrap(), ["i"; 4]);
+    let wp = |extra_states| {
+        let setup = Setup {
+            extra_states,
+            ..Setup::default()
+        };
+        let stages = stages(&[OracleName::Wp], &setup).unwrap();
+        run(
+            Check {
+                stages,
+                ..default_check(&plain)
+            },
+            &counter.model,
+        )
+    };
+    assert_eq!(wp(2).guarantee, Guarantee::UpToStates(3));
+    assert_eq!(wp(3).witness.unwrap(), ["i"; 4]);
 }
 
 #[test]

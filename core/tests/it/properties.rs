@@ -2,7 +2,7 @@
 
 use myhill_core::Rng;
 use myhill_core::automata::{Id, Kind, Model, Word, random};
-use myhill_core::check::{Check, Guarded, Property, PropertyError, Requirement, Verdict};
+use myhill_core::check::{self, Check, Guarded, Property, PropertyError, Requirement, Verdict};
 use myhill_core::conformance::{OracleName, Setup};
 use myhill_core::experiment::Experiment;
 use myhill_core::learn::LearnerName;
@@ -187,13 +187,14 @@ fn learning_stops_for_the_systems_violations_and_not_for_a_hypothesiss() {
 #[test]
 fn a_violation_is_reported_only_if_the_system_repeats_it() {
     let server = model(SERVER).model;
-    let check = Check {
-        model: &server,
-        oracles: &[],
-        setup: Setup::default(),
-        requirements: &[compile(json!({"forbidden": "bad.dot"}), &server).unwrap()],
-    };
+    let requirements = &[compile(json!({"forbidden": MKD_AFTER_QUIT}), &server).unwrap()];
     let run = |system| {
+        let stages = check::stages(&[], &Setup::default()).unwrap();
+        let check = Check {
+            model: &server,
+            stages,
+            requirements,
+        };
         check.run(&mut Observations::new(&mut Simulation::new(
             system,
             Kind::Mealy,

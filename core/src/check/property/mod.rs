@@ -32,9 +32,9 @@ pub struct Property {
     /// Whatever has happened, some further inputs make this happen.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reachable: Option<Event>,
-    /// A model file, relative to the job file, whose DFA or NFA accepts the traces that must not
-    /// occur. Its letters are `input` or `input/output`, and `other` for any step that no other
-    /// edge of the state matches.
+    /// A DFA or an NFA that accepts the traces that must not occur: a file, relative to the job
+    /// file, or the DOT itself. Its letters are `input` or `input/output`, and `other` for any step
+    /// that no other edge of the state matches.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub forbidden: Option<String>,
     /// The scope begins after each such step. By default it begins at the reset.
@@ -84,8 +84,10 @@ impl Display for Property {
             write!(f, "{inputs} is always answered by {}", outputs.join(" or "))?;
         } else if let Some(event) = &self.reachable {
             write!(f, "{event} stays reachable")?;
-        } else if let Some(path) = &self.forbidden {
+        } else if let Some(path) = self.forbidden.as_ref().filter(|text| !text.contains('{')) {
             write!(f, "no trace of {path}")?;
+        } else {
+            write!(f, "no forbidden trace")?;
         }
         for (word, event) in [("after", &self.after), ("until", &self.until)] {
             event

@@ -27,8 +27,8 @@ pub enum PropertyError {
     EmptyEvent,
     #[error("no input is named {name:?}; the inputs are {known}")]
     UnknownInput { name: String, known: String },
-    #[error("cannot read {0}: {1}")]
-    Unreadable(String, String),
+    #[error("{0}")]
+    Unreadable(String),
     #[error("{0}: {1}")]
     BadFile(String, ReadError),
     #[error("{0} forbids nothing: no accepting state (shape=doublecircle) can be reached")]
@@ -91,10 +91,13 @@ impl Requirement {
             (None, None, Some(event), None, None) => Form::Always(event),
             (None, None, None, Some(event), None) => Form::Reachable(event),
             (None, None, None, None, Some(_)) if scoped => return Err(PropertyError::Scope),
-            (None, None, None, None, Some(path)) => match load(&path) {
-                Ok(text) => forbidden(path, &text, inputs)?,
-                Err(cause) => return Err(PropertyError::Unreadable(path, cause)),
-            },
+            (None, None, None, None, Some(text)) if text.contains('{') => {
+                forbidden("the text of `forbidden`".into(), &text, inputs)?
+            }
+            (None, None, None, None, Some(path)) => {
+                let text = load(&path).map_err(PropertyError::Unreadable)?;
+                forbidden(path, &text, inputs)?
+            }
             _ => return Err(PropertyError::Form),
         };
         let property = property.clone();
