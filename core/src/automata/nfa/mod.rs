@@ -1,12 +1,13 @@
 //! Nondeterministic acceptors.
 
-use std::collections::VecDeque;
+mod canonical;
+mod compare;
 
 use fixedbitset::FixedBitSet;
 use indexmap::IndexSet;
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use rustc_hash::FxBuildHasher;
 
-use super::{Id, Input, Kind, Machine, Output, State, Word};
+use super::{Id, Input, Kind, Machine, Output, State};
 
 /// A set of an NFA's states.
 pub type StateSet = FixedBitSet;
@@ -92,16 +93,56 @@ impl Nfa {
     /// Where a set of states goes on an input.
     pub fn step(&self, states: &StateSet, input: Input) -> StateSet {
         let mut next = StateSet::with_capacity(self.len());
-        for q in states.ones() {
-            next.extend(self.targets(State::new(q), input).iter().map(|t| t.index()));
-        }
+        self.step_into(states, input, &mut next);
         next
     }
 
     /// The states that a word reaches.
     pub fn reach(&self, word: &[Input]) -> StateSet {
-        word.iter()
-            .fold(self.initial.clone(), |states, &a| self.step(&states, a))
+        self.run(word, |_| {})
+    }
+
+    /// The verdict after each input of a word.
+    pub fn trace(&self, word: &[Input]) -> Vec<Output> {
+        let mut verdicts = Vec::with_capacity(word.len());
+        self.run(word, |states| verdicts.push(self.verdict(states)));
+        verdicts
+    }
+
+    /// The states from which a word is accepted.
+    pub fn states_accepting(&self, word: &[Input]) -> StateSet {
+        word.iter().rfold(self.accepting.clone(), |after, &a| {
+            let leads_on = |&q: &usize| {
+                let mut targets = self.targets(State::new(q), a).iter();
+                targets.any(|target| after.contains(target.index()))
+            };
+            let mut before = StateSet::with_capacity(self.len());
+            before.extend((0..self.len()).filter(leads_on));
+            before
+        })
+    }
+
+    /// Shows `visit` the states after each input, and returns the last. Testers run millions of
+    /// words, so no step allocates.
+    #[inline]
+    fn run(&self, word: &[Input], mut visit: impl FnMut(&StateSet)) -> StateSet {
+        let (mut states, mut next) = (self.initial.clone(), self.initial.clone());
+        for &a in word {
+            next.clear();
+            self.step_into(&states, a, &mut next);
+            std::mem::swap(&mut states, &mut next);
+            visit(&states);
+        }
+        states
+    }
+
+    #[inline]
+    fn step_into(&self, states: &StateSet, input: Input, next: &mut StateSet) {
+        for q in states.ones() {
+            for target in self.targets(State::new(q), input) {
+                next.insert(target.index());
+            }
+        }
     }
 
     /// Accept if any of the states does.
@@ -148,25 +189,6 @@ impl Nfa {
             next += 1;
         }
         Subsets { machine, complete }
-    }
-
-    /// A shortest word that only one of two NFAs over the same inputs accepts.
-    pub fn difference(&self, other: &Self) -> Option<Word> {
-        let start = (self.initial.clone(), other.initial.clone());
-        let mut seen = FxHashSet::from_iter([start.clone()]);
-        let mut queue = VecDeque::from([(start, Word::new())]);
-        while let Some(((left, right), word)) = queue.pop_front() {
-            if self.verdict(&left) != other.verdict(&right) {
-                return Some(word);
-            }
-            for a in Input::range(self.inputs) {
-                let pair = (self.step(&left, a), other.step(&right, a));
-                if seen.insert(pair.clone()) {
-                    queue.push_back((pair, [&word[..], &[a]].concat()));
-                }
-            }
-        }
-        None
     }
 }
 

@@ -1,12 +1,42 @@
-//! The learners that keep an observation table.
+//! The learners that keep an observation table: L* and NL*, each in three variants.
+
+mod lstar;
+mod narrator;
+mod nlstar;
+mod observation_table;
+mod order;
 
 use super::{Learner, LearnerName, Setup};
-use crate::query::Interface;
+use crate::automata::{Input, Word};
+use crate::query::{Interface, Observations, Stop};
 
-pub(super) fn lstar(name: LearnerName, _: &Interface, _: &Setup) -> Box<dyn Learner> {
-    unimplemented!("{name}")
+pub(super) fn lstar(name: LearnerName, interface: &Interface, setup: &Setup) -> Box<dyn Learner> {
+    let variant = match name {
+        LearnerName::LstarCol => lstar::Variant::MalerPnueli,
+        LearnerName::LstarRs => lstar::Variant::RivestSchapire,
+        _ => lstar::Variant::Angluin,
+    };
+    Box::new(lstar::Lstar::new(variant, interface, setup))
 }
 
-pub(super) fn nlstar(name: LearnerName, _: &Interface, _: &Setup) -> Box<dyn Learner> {
-    unimplemented!("{name}")
+pub(super) fn nlstar(name: LearnerName, interface: &Interface, setup: &Setup) -> Box<dyn Learner> {
+    let variant = match name {
+        LearnerName::NlstarNoCons => nlstar::Variant::NoConsistency,
+        LearnerName::NlstarRs => nlstar::Variant::RivestSchapire,
+        _ => nlstar::Variant::Bollig,
+    };
+    Box::new(nlstar::Nlstar::new(variant, interface, setup))
+}
+
+/// The suffixes of a word but the empty one, shortest first.
+fn suffixes(word: &[Input]) -> impl Iterator<Item = Word> {
+    (0..word.len()).rev().map(|start| word[start..].to_vec())
+}
+
+/// The error for a repair that changed nothing, which no deterministic system allows.
+pub(super) fn contradiction(observations: &Observations, word: &[Input]) -> Stop {
+    let word = observations.interface().inputs.show(word);
+    Stop::Failed(format!(
+        "the system's answers contradict each other; that came to light at the word {word}"
+    ))
 }

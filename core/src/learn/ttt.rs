@@ -1,2 +1,0 @@
-//! TTT.
-pub(super) use super::kv::Kv as Ttt;

@@ -1,0 +1,178 @@
+//! A discrimination tree, which sorts words into states, and the hypothesis that it gives.
+
+use crate::automata::{Id, Input, Kind, Machine, Output, State, Word};
+use crate::learn::definite;
+use crate::query::{Interface, Observations, Stop};
+
+/// How many transitions are sifted side by side.
+const BATCH: usize = 256;
+
+pub(super) type Transition = (State, Input);
+
+enum Branch {
+    /// Words are sorted by their output after the discriminator.
+    Inner {
+        discriminator: Word,
+        children: Vec<(Output, usize)>,
+    },
+    Leaf(State),
+}
+
+pub(super) struct DiscriminationTree {
+    /// Complete after [`Self::sift`].
+    pub hypothesis: Machine,
+    /// Each state's word: that of an earlier state, and one input.
+    pub access: Vec<Word>,
+    /// The root comes first, and a parent before its children.
+    branches: Vec<Branch>,
+    parents: Vec<usize>,
+    leaves: Vec<usize>,
+    incoming: Vec<Vec<Transition>>,
+    /// Transitions without a target, and how far each has been sifted.
+    open: Vec<(Transition, usize)>,
+}
+
+impl DiscriminationTree {
+    pub fn new(interface: &Interface) -> Self {
+        Self {
+            hypothesis: Machine::new(interface.kind, interface.inputs.len()),
+            access: Vec::new(),
+            branches: Vec::new(),
+            parents: Vec::new(),
+            leaves: Vec::new(),
+            incoming: Vec::new(),
+            open: Vec::new(),
+        }
+    }
+
+    /// Adds the initial state. Where states have outputs, those are the first to tell them apart.
+    pub fn start(&mut self, observations: &mut Observations) -> Result<(), Stop> {
+        let initial = self.add_state(observations, Word::new())?;
+        self.add_leaf(0, initial);
+        if self.hypothesis.kind() != Kind::Mealy {
+            let label = self.hypothesis.label(initial);
+            self.split(initial, Word::new(), [(label, initial)]);
+        }
+        Ok(())
+    }
+
+    /// Adds a state that has no leaf yet.
+    pub fn add_state(
+        &mut self,
+        observations: &mut Observations,
+        access: Word,
+    ) -> Result<State, Stop> {
+        let inputs = self.hypothesis.inputs();
+        let state = if self.hypothesis.kind() == Kind::Mealy {
+            let words = inputs.clone().map(|a| [&access[..], &[a]].concat());
+            let outputs = definite(observations, words.collect())?;
+            let state = self.hypothesis.add_state(Output::NONE);
+            for (a, output) in inputs.clone().zip(outputs) {
+                self.hypothesis.set_output(state, a, output);
+            }
+            state
+        } else {
+            let label = definite(observations, vec![access.clone()])?[0];
+            self.hypothesis.add_state(label)
+        };
+        self.access.push(access);
+        self.incoming.push(Vec::new());
+        self.leaves.push(0);
+        self.open.extend(inputs.map(|a| ((state, a), 0)));
+        observations.found_states(self.hypothesis.len())?;
+        Ok(state)
+    }
+
+    /// The word that takes a transition and goes on with `suffix`.
+    pub fn word(&self, (state, input): Transition, suffix: &[Input]) -> Word {
+        [&self.access[state.index()], &[input][..], suffix].concat()
+    }
+
+    /// Takes every open transition down to a leaf. An answer with no branch is a new state.
+    pub fn sift(&mut self, observations: &mut Observations) -> Result<(), Stop> {
+        while !self.open.is_empty() {
+            let mut asking = Vec::new();
+            let mut words = Vec::new();
+            while words.len() < BATCH
+                && let Some((transition, branch)) = self.open.pop()
+            {
+                match &self.branches[branch] {
+                    &Branch::Leaf(target) => {
+                        self.hypothesis
+                            .set_target(transition.0, transition.1, target);
+                        self.incoming[target.index()].push(transition);
+                    }
+                    Branch::Inner { discriminator, .. } => {
+                        words.push(self.word(transition, discriminator));
+                        asking.push((transition, branch));
+                    }
+                }
+            }
+            for ((transition, branch), output) in
+                asking.into_iter().zip(definite(observations, words)?)
+            {
+                let known = self.children(branch).iter().find(|child| child.0 == output);
+                let child = match known {
+                    Some(&(_, child)) => child,
+                    None => {
+                        let state = self.add_state(observations, self.word(transition, &[]))?;
+                        let leaf = self.add_leaf(branch, state);
+                        self.children(branch).push((output, leaf));
+                        leaf
+                    }
+                };
+                self.open.push((transition, child));
+            }
+        }
+        Ok(())
+    }
+
+    /// Turns the leaf of `old` into an inner branch, with a leaf for each of `children`, of which
+    /// `old` is one. The transitions into it are open again.
+    pub fn split(
+        &mut self,
+        old: State,
+        discriminator: Word,
+        children: impl IntoIterator<Item = (Output, State)>,
+    ) {
+        let branch = self.leaves[old.index()];
+        let leaf = |(output, state)| (output, self.add_leaf(branch, state));
+        self.branches[branch] = Branch::Inner {
+            discriminator,
+            children: children.into_iter().map(leaf).collect(),
+        };
+        let mut incoming = std::mem::take(&mut self.incoming[old.index()]);
+        // The first to be sifted may name a new state, so that should be the shortest.
+        incoming.sort_by_key(|(state, _)| std::cmp::Reverse(self.access[state.index()].len()));
+        self.open
+            .extend(incoming.into_iter().map(|transition| (transition, branch)));
+    }
+
+    /// The discriminator at which the leaves of these states first part, unless they are one.
+    pub fn separator(&self, states: impl Iterator<Item = State>) -> Option<&Word> {
+        let ancestor = |mut a: usize, mut b: usize| {
+            while a != b {
+                (a, b) = (a.min(b), self.parents[a.max(b)]);
+            }
+            a
+        };
+        match &self.branches[states.map(|q| self.leaves[q.index()]).reduce(ancestor)?] {
+            Branch::Inner { discriminator, .. } => Some(discriminator),
+            Branch::Leaf(_) => None,
+        }
+    }
+
+    fn add_leaf(&mut self, parent: usize, state: State) -> usize {
+        self.leaves[state.index()] = self.branches.len();
+        self.branches.push(Branch::Leaf(state));
+        self.parents.push(parent);
+        self.leaves[state.index()]
+    }
+
+    fn children(&mut self, branch: usize) -> &mut Vec<(Output, usize)> {
+        match &mut self.branches[branch] {
+            Branch::Inner { children, .. } => children,
+            Branch::Leaf(_) => unreachable!("only inner branches are asked about"),
+        }
+    }
+}
