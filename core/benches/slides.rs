@@ -1,3 +1,285 @@
-//! A benchmark.
+//! The learners for "don't care" on Oliveira and Silva's samples, beside published figures.
+//!
+//! `cargo bench --bench slides -- [PART...]`, where a part is `auto`, `table`, `active`, `generated`
+//! or `budget`. All but `generated` need `MYHILL_CORPUS`. Times are CPU times.
 
-fn main() {}
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use cpu_time::ThreadTime;
+use myhill_core::Rng;
+use myhill_core::automata::{Id, Kind, Output, State, random};
+use myhill_core::experiment::{Experiment, Statistics};
+use myhill_core::format::samples;
+use myhill_core::learn::incomplete::{Encoding, Search};
+use myhill_core::learn::{LearnerName, Setup};
+use myhill_core::query::Observations;
+use rand::SeedableRng;
+
+/// The mean seconds and worklist items of L* with blanks by learned size, as its authors report them.
+const PUBLISHED: [(usize, f64, f64); 7] = [
+    (5, 0.1237, 8.6),
+    (6, 0.3803, 13.6),
+    (7, 1.1251, 20.1),
+    (8, 10.6307, 44.2),
+    (9, 50.1672, 96.9),
+    (10, 98.0573, 176.5),
+    (11, 1498.4836, 933.3),
+];
+
+struct Case {
+    name: String,
+    states: usize,
+    /// The membership and validity queries of L# with blanks.
+    peer: Option<(f64, f64)>,
+}
+
+struct Run {
+    seconds: f64,
+    states: usize,
+    items: usize,
+    statistics: Statistics,
+}
+
+fn read(name: &str) -> String {
+    let corpus = PathBuf::from(std::env::var_os("MYHILL_CORPUS").expect("MYHILL_CORPUS is set"));
+    std::fs::read_to_string(corpus.join("samples").join(name)).expect("the corpus has the file")
+}
+
+fn cases() -> Vec<Case> {
+    let case = |line: &str| {
+        let cells: Vec<&str> = line.split('\t').collect();
+        Case {
+            name: cells[0].to_owned(),
+            states: cells[1].parse().expect("a number of states"),
+            peer: cells[2].parse().ok().zip(cells[3].parse().ok()),
+        }
+    };
+    read("expected.tsv").lines().skip(1).map(case).collect()
+}
+
+/// The files of s04 to s11.
+fn published_cases() -> Vec<Case> {
+    let folders = "oliveira/s04".."oliveira/s12";
+    cases()
+        .into_iter()
+        .filter(|case| folders.contains(&case.name.as_str()))
+        .collect()
+}
+
+/// Reads and learns a file of samples as the command does.
+fn learn(text: &str, learner: LearnerName, encoding: Encoding) -> Run {
+    let start = ThreadTime::now();
+    let samples = samples::read(text).expect("a file of samples");
+    let mut system = samples.system(Kind::Dfa);
+    let mut observations = Observations::new(&mut system);
+    if learner == LearnerName::Auto {
+        samples.reveal(&mut observations).expect("nothing stops it");
+    }
+    let items = Arc::new(AtomicUsize::new(0));
+    let counter = items.clone();
+    let count = move |line: &str| {
+        counter.fetch_add(line.starts_with("worklist item").into(), Relaxed);
+    };
+    let experiment = Experiment {
+        learner: learner
+            .choose(observations.interface(), true)
+            .expect("it learns DFAs"),
+        setup: Setup {
+            search: Search {
+                encoding,
+                ..Search::default()
+            },
+            explain: Some(Arc::new(count)),
+            ..Setup::default()
+        },
+        oracle: &mut samples.oracle(),
+        offered: &mut |_, _| {},
+    };
+    let outcome = experiment.run(&mut observations);
+    Run {
+        seconds: start.elapsed().as_secs_f64(),
+        states: outcome.model.expect("nothing stops it").automaton.states(),
+        items: items.load(Relaxed),
+        statistics: outcome.statistics,
+    }
+}
+
+fn solve(case: &Case, learner: LearnerName, encoding: Encoding) -> Run {
+    let run = learn(&read(&case.name), learner, encoding);
+    let result = (run.states, run.statistics.minimal);
+    assert_eq!(
+        result,
+        (case.states, Some(true)),
+        "{learner} on {}",
+        case.name
+    );
+    run
+}
+
+fn mean<T>(items: &[T], value: impl Fn(&T) -> f64) -> f64 {
+    items.iter().map(value).sum::<f64>() / items.len() as f64
+}
+
+fn auto() {
+    let (cases, start) = (published_cases(), ThreadTime::now());
+    for case in &cases {
+        solve(case, LearnerName::Auto, Encoding::default());
+    }
+    let (files, seconds) = (cases.len(), start.elapsed().as_secs_f64());
+    println!("auto: {files} files read, learned and proved minimal in {seconds:.2} s");
+}
+
+fn table() {
+    let mut by_size: BTreeMap<usize, Vec<Case>> = BTreeMap::new();
+    for case in published_cases() {
+        by_size.entry(case.states).or_default().push(case);
+    }
+    for (learner, encoding) in [
+        (LearnerName::LstarBlanks, None),
+        (LearnerName::LeuckerNeider, Some(Encoding::HeuleVerwer)),
+        (LearnerName::LeuckerNeider, Some(Encoding::BiermannFeldman)),
+        (LearnerName::MergeSearch, None),
+    ] {
+        println!(
+            "\n{learner} {}",
+            encoding.map_or(String::new(), |e| format!("{e:?}"))
+        );
+        println!(
+            "size files    mean s     max s  membership  validity    items  published: s    items  speed-up"
+        );
+        for (size, seconds, items) in PUBLISHED {
+            let runs = by_size[&size]
+                .iter()
+                .map(|case| solve(case, learner, encoding.unwrap_or_default()));
+            let runs: Vec<Run> = runs.collect();
+            let time = mean(&runs, |run| run.seconds);
+            print!(
+                "{size:4} {:5} {time:9.4} {:9.4} {:11.0} {:9.1}",
+                runs.len(),
+                runs.iter().map(|run| run.seconds).fold(0.0, f64::max),
+                mean(&runs, |run| run.statistics.membership_queries as f64),
+                mean(&runs, |run| run.statistics.equivalence_queries as f64),
+            );
+            if learner == LearnerName::LstarBlanks {
+                let own = mean(&runs, |run| run.items as f64);
+                print!(
+                    " {own:8.1} {seconds:13.2} {items:8.1} {:9.0}",
+                    seconds / time
+                );
+            }
+            println!();
+        }
+    }
+}
+
+fn active() {
+    println!("\nmerge-search, and L# with blanks\nsize  membership  peer  validity  peer");
+    let mut ratios = Vec::new();
+    for case in cases() {
+        let Some((peer_membership, peer_validity)) = case.peer else {
+            continue;
+        };
+        let statistics = solve(&case, LearnerName::MergeSearch, Encoding::default()).statistics;
+        let (membership, validity) = (
+            statistics.membership_queries,
+            statistics.equivalence_queries,
+        );
+        println!(
+            "{:4} {membership:11} {peer_membership:5} {validity:9} {peer_validity:5}",
+            case.states
+        );
+        ratios.push([
+            membership as f64 / peer_membership,
+            validity as f64 / peer_validity,
+        ]);
+    }
+    let [membership, validity] = [0, 1].map(|i| mean(&ratios, |ratio| ratio[i].ln()).exp());
+    println!("geometric mean of the ratios: membership {membership:.2}, validity {validity:.2}");
+}
+
+/// Like the corpus's files: every prefix of 20 random words of 30 letters, labelled by a random DFA.
+fn generate(states: usize, rng: &mut Rng) -> String {
+    let target = random::machine(rng, Kind::Dfa, states, 2, 2);
+    let mut text = String::new();
+    for _ in 0..20 {
+        let word = random::word(rng, 2, 30);
+        for prefix in (0..=word.len()).map(|length| &word[..length]) {
+            let accepted = target.answer(State::INITIAL, prefix) == Output::ACCEPT;
+            text.extend(prefix.iter().map(|a| ['0', '1'][a.index()]));
+            writeln!(text, ",{}", if accepted { '+' } else { '-' }).expect("it is a string");
+        }
+    }
+    text
+}
+
+fn generated() {
+    const EACH: usize = 50;
+    println!(
+        "\nauto on {EACH} generated files for each size\ntarget  median s     max s  under 0.5 s"
+    );
+    let (mut rng, mut shares) = (Rng::seed_from_u64(0), Vec::new());
+    for states in 4..=23 {
+        let time = |_| {
+            let run = learn(
+                &generate(states, &mut rng),
+                LearnerName::Auto,
+                Encoding::default(),
+            );
+            assert!(run.states <= states || run.statistics.minimal == Some(false));
+            run.seconds
+        };
+        let mut times: Vec<f64> = (0..EACH).map(time).collect();
+        times.sort_by(f64::total_cmp);
+        let share = 100.0 * mean(&times, |&time| f64::from(time < 0.5));
+        println!(
+            "{states:6} {:9.4} {:9.4} {share:11.0}%",
+            times[EACH / 2],
+            times[EACH - 1]
+        );
+        shares.push(share);
+    }
+    println!("under 0.5 s: {:.1}%", mean(&shares, |&share| share));
+}
+
+/// How long the default budget lasts.
+fn budget() {
+    println!("\nlong words only, from a DFA of 8 states");
+    let text = read("end-labelled/longw08-0");
+    for learner in [
+        LearnerName::Auto,
+        LearnerName::LstarBlanks,
+        LearnerName::LeuckerNeider,
+    ] {
+        let Run {
+            seconds,
+            states,
+            statistics,
+            ..
+        } = learn(&text, learner, Encoding::default());
+        let bound = statistics.lower_bound.expect("these learners prove one");
+        println!("{learner}: {states} states, at least {bound}, in {seconds:.1} s");
+    }
+}
+
+fn main() {
+    let wanted: Vec<String> = std::env::args()
+        .skip(1)
+        .filter(|a| !a.starts_with('-'))
+        .collect();
+    let parts: [(&str, fn()); 5] = [
+        ("auto", auto),
+        ("table", table),
+        ("active", active),
+        ("generated", generated),
+        ("budget", budget),
+    ];
+    for (name, part) in parts {
+        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
+            part();
+        }
+    }
+}

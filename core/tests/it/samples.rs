@@ -1,1 +1,113 @@
-//! Tests of `samples`.
+//! Files of labelled words.
+
+use myhill_core::automata::Output;
+use myhill_core::format::samples::{Cause, MAX_EXPANSION, read};
+
+/// The words of a file with their labels, on one line.
+fn shown(text: &str) -> String {
+    let samples = read(text).unwrap_or_else(|error| panic!("{text:?}: {error}"));
+    let show = |(word, verdict): &(Vec<_>, _)| {
+        let sign = if *verdict == Output::ACCEPT { '+' } else { '-' };
+        format!("{sign}{}", samples.inputs().spell(word).join("."))
+    };
+    samples
+        .words()
+        .iter()
+        .map(show)
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+fn error(text: &str) -> String {
+    read(text).unwrap_err().to_string()
+}
+
+#[test]
+fn every_way_to_save_a_file_gives_the_same_words() {
+    for text in [
+        ",+\n1,-\n01,+\n",
+        "01,+\n1,-\n1,-\nε,+\n11,?",
+        "\u{feff},+\r\n1,-\r\n\r\n01,+\r\n,\r\n",
+        ",+\r1,-\r01,+\r",
+        "sep=;\nWord;Label;\n;TRUE;\n1;FALSE;\n01;TRUE;\n;;\n",
+        "\"word\",\"label\"\n\"\",\"1\"\n\"1\",\"0\"\n\"01\",\"1\"\n",
+        "label,word\n1,\n0,1\n1,01\n",
+        "# My samples, so far\n ,  accept\n 1 , Reject \n01,yes",
+        "01\t1\n1\t0\n\t1\n",
+        "1\t0\n01\t1\n\t1\n",
+        ";+\n1;-\n0   1;+\n",
+        "3 2\n1 0\n0 1 1 \n1 2 0 1\n",
+        "\u{feff}\r\n4\t2\r\n1\t0\r\n0\t1\t1\r\n\r\n1\t2\t0\t1\r\n-1\t1\t0\r\n",
+    ] {
+        assert_eq!(shown(text), "+ -1 +0.1", "{text:?}");
+    }
+}
+
+#[test]
+fn letters_are_characters_unless_blanks_separate_them() {
+    assert_eq!(shown("né,+\n\"a,\",-\n#,+"), "+# -a., +n.é");
+    assert_eq!(shown("open close;+\nclose;-"), "-close +open.close");
+}
+
+#[test]
+fn x_is_a_wildcard_in_binary_words_only() {
+    assert_eq!(shown("X1X,+\nX,-"), "-0 -1 +0.1.0 +0.1.1 +1.1.0 +1.1.1");
+    assert_eq!(shown("XY,+"), "+X.Y");
+}
+
+#[test]
+fn wildcards_have_a_limit() {
+    for length in [20, 64, 100_000] {
+        let error = read(&format!("0,-\n{},+", "X".repeat(length))).unwrap_err();
+        assert_eq!(
+            (error.line, error.cause),
+            (2, Cause::TooManyWildcards(MAX_EXPANSION))
+        );
+    }
+}
+
+#[test]
+fn an_abbadingo_header_names_unused_letters() {
+    assert_eq!(read("1 3\n1 1 0").unwrap().inputs().len(), 3);
+    assert_eq!(read("1 3\n1 1 a").unwrap().inputs().len(), 1);
+}
+
+#[test]
+fn a_word_with_both_labels_names_both_lines() {
+    let both = "line 4: the word \"0 1\" is rejected here, and accepted on line 2";
+    assert_eq!(error("1,+\r\n01,+\r\n\r\n01,-"), both);
+    assert_eq!(error("1,+\n0X,+\n1,+\nX1,-"), both);
+    assert_eq!(error("3 2\n1 2 0 1\n1 0\n0 2 0 1"), both);
+}
+
+#[test]
+fn errors_name_the_line_and_the_cause() {
+    for (text, start) in [
+        ("", "line 1: the file has no labelled word"),
+        ("word,label\n,+\n", "line 1: the file has no labelled word"),
+        ("My samples\n0,+", "line 1: expected a word and its label"),
+        ("0;+\n\n01\n", "line 3: expected a word and its label"),
+        ("0,+\n1,\n", "line 2: expected a word and its label"),
+        ("0,t\n1,+", "line 1: \"t\" is not a label"),
+        ("0;maybe\n1;+", "line 1: \"maybe\" is not a label"),
+        ("0,+\n0,1,+", "line 2: there are more than two columns"),
+        ("0,+\n\"1,+\n11,-", "line 2: a quote is not closed"),
+        (
+            "2 2\n1 1 0\n",
+            "line 1: the header announces 2 words, but the file has 1",
+        ),
+        ("1 2\n1 3 0 1", "line 2: the length is given as 3, but 2"),
+        ("1 2\n1 x", "line 2: expected a label, a length"),
+        ("1 2\n7 1 0", "line 2: \"7\" is not a label"),
+        (
+            "1 2\n1 3 0 1 2",
+            "line 2: the header announces 2 different letters",
+        ),
+        (
+            "1 99999999999\n1 1 0",
+            "line 1: there are more than 65535 different",
+        ),
+    ] {
+        assert!(error(text).starts_with(start), "{text:?}: {}", error(text));
+    }
+}

@@ -1,0 +1,207 @@
+//! The queries of `merge-search`: those of L#, as far as the teacher cares to answer them.
+//!
+//! Two words are *apart* if some suffix gives them different verdicts. The *basis* is a
+//! prefix-closed set of words that are pairwise apart, so each needs a state of its own, and the
+//! *frontier* holds their other successors. The more that is apart, the less there is to search. If
+//! every query is answered, nothing is left to search at all.
+
+use indexmap::IndexSet;
+
+use crate::automata::{Id, Input, Kind, Machine, Output, State, Word};
+use crate::query::{Node, Observations, Query, Stop, Tree};
+
+/// How many suffixes are compared for each query.
+const SUFFIXES: usize = 16;
+
+/// A word of the frontier.
+struct Successor {
+    node: Node,
+    /// The states of the basis from which it is not known to be apart.
+    candidates: Vec<State>,
+    /// Whether no query is left that could tell those from each other.
+    stuck: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Basis {
+    nodes: IndexSet<Node, rustc_hash::FxBuildHasher>,
+    frontier: Vec<Successor>,
+}
+
+impl Basis {
+    /// The basis, parents first.
+    pub fn nodes(&self) -> Vec<Node> {
+        self.nodes.iter().copied().collect()
+    }
+
+    /// Asks until the tree folds onto the basis, or "don't care" hides why it does not.
+    pub fn grow(&mut self, observations: &mut Observations) -> Result<(), Stop> {
+        if self.nodes.is_empty() {
+            self.promote(Node::ROOT, observations)?;
+        }
+        loop {
+            self.identify(observations)?;
+            let guess = self.guess(observations);
+            let Some(word) = observations.tree().disagreement(&(&guess).into()) else {
+                return Ok(());
+            };
+            if !self.refute(&guess, &word, observations)? {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Whether a DFA on the basis is known to agree with the tree.
+    pub fn explains(&self, observations: &Observations) -> bool {
+        observations
+            .tree()
+            .disagreement(&self.guess(observations).into())
+            .is_none()
+    }
+
+    fn promote(&mut self, node: Node, observations: &mut Observations) -> Result<(), Stop> {
+        let state = State::new(self.nodes.insert_full(node).0);
+        observations.found_states(self.nodes.len())?;
+        for successor in &mut self.frontier {
+            successor.candidates.push(state);
+            successor.stuck = false;
+        }
+        let inputs = Input::range(observations.interface().inputs.len());
+        let queries: Vec<Query> = inputs.map(|a| query(node, vec![a])).collect();
+        let successors = observations
+            .ask(&queries)?
+            .into_iter()
+            .map(|node| Successor {
+                node,
+                candidates: State::range(self.nodes.len()).collect(),
+                stuck: false,
+            });
+        self.frontier.extend(successors);
+        Ok(())
+    }
+
+    /// Leaves each word of the frontier as few candidates as it can, and promotes those with none.
+    fn identify(&mut self, observations: &mut Observations) -> Result<(), Stop> {
+        loop {
+            let tree = observations.tree();
+            for Successor {
+                node, candidates, ..
+            } in &mut self.frontier
+            {
+                observations.check_time()?;
+                candidates.retain(|q| tree.witness(*node, self.nodes[q.index()], true).is_none());
+            }
+            if let Some(i) = self.frontier.iter().position(|s| s.candidates.is_empty()) {
+                let node = self.frontier.remove(i).node;
+                self.promote(node, observations)?;
+                continue;
+            }
+            let mut queries = Vec::new();
+            for successor in self.frontier.iter_mut().filter(|s| !s.stuck) {
+                observations.check_time()?;
+                let candidates = successor.candidates.iter().map(|q| self.nodes[q.index()]);
+                match separator(tree, successor.node, &candidates.collect::<Vec<_>>()) {
+                    Some(suffix) => queries.push(query(successor.node, suffix)),
+                    None => successor.stuck = true,
+                }
+            }
+            if queries.is_empty() {
+                return Ok(());
+            }
+            observations.ask(&queries)?;
+        }
+    }
+
+    /// The DFA on the basis that takes each word of the frontier to its first candidate.
+    fn guess(&self, observations: &Observations) -> Machine {
+        let tree = observations.tree();
+        let mut machine = Machine::new(Kind::Dfa, observations.interface().inputs.len());
+        for &node in &self.nodes {
+            machine.add_state(Output::verdict(tree.output(node) == Output::ACCEPT));
+        }
+        let inner = self.nodes.iter().copied().zip(machine.states());
+        let outer = self.frontier.iter().map(|s| (s.node, s.candidates[0]));
+        for (node, target) in inner.chain(outer) {
+            if let Some((parent, a)) = tree.parent(node) {
+                let source = self
+                    .nodes
+                    .get_index_of(&parent)
+                    .expect("it is prefix-closed");
+                machine.set_target(State::new(source), a, target);
+            }
+        }
+        machine
+    }
+
+    /// Rivest and Schapire's binary search for a wrong transition of the guess, on a word that it
+    /// gets wrong. Returns whether that has shown a word of the frontier apart from its candidate.
+    fn refute(
+        &self,
+        guess: &Machine,
+        word: &[Input],
+        observations: &mut Observations,
+    ) -> Result<bool, Stop> {
+        let claimed = guess.answer(State::INITIAL, word);
+        let verdict = |split: usize, observations: &mut Observations| {
+            let access = self.nodes[guess.reach(State::INITIAL, &word[..split]).index()];
+            let node = observations.ask(&[query(access, word[split..].to_vec())])?[0];
+            Ok::<_, Stop>(observations.tree().output(node))
+        };
+        let (mut low, mut high) = (0, word.len());
+        if verdict(high, observations)? != claimed {
+            return Ok(false);
+        }
+        while high - low > 1 {
+            let middle = low.midpoint(high);
+            match verdict(middle, observations)? {
+                Output::DONT_CARE => return Ok(false),
+                output if output == claimed => high = middle,
+                _ => low = middle,
+            }
+        }
+        Ok(true)
+    }
+}
+
+pub(super) fn query(from: Node, word: Word) -> Query {
+    Query {
+        from,
+        word,
+        ..Query::default()
+    }
+}
+
+/// The suffix, not yet asked after `node`, that is sure to rule out the most candidates.
+fn separator(tree: &Tree, node: Node, candidates: &[Node]) -> Option<Word> {
+    let output = |from, suffix: &Word| {
+        tree.find(from, suffix)
+            .map_or(Output::NONE, |end| tree.output(end))
+    };
+    let pairs = (0..candidates.len()).flat_map(|j| (0..j).map(move |i| (i, j)));
+    let suffixes = pairs.filter_map(|(i, j)| tree.witness(candidates[i], candidates[j], true));
+    let fresh = suffixes.filter(|suffix| is_promising(tree, node, suffix));
+    fresh.take(SUFFIXES).min_by_key(|suffix| {
+        let count = |verdict| {
+            candidates
+                .iter()
+                .filter(|&&q| output(q, suffix) == verdict)
+                .count()
+        };
+        (
+            std::cmp::Reverse(count(Output::ACCEPT).min(count(Output::REJECT))),
+            suffix.len(),
+        )
+    })
+}
+
+/// Whether a word is new, and does not pass one that has no verdict: what follows those seldom has.
+fn is_promising(tree: &Tree, mut node: Node, word: &[Input]) -> bool {
+    for &a in word {
+        match tree.child(node, a) {
+            _ if tree.output(node) == Output::DONT_CARE => return false,
+            Some(child) => node = child,
+            None => return true,
+        }
+    }
+    tree.output(node) == Output::NONE
+}
