@@ -135,7 +135,7 @@ impl Acceptor {
         let deadline = Deadline::after(plan.timeout, &self.cancel);
         deadline.slice()?;
         if !self.started {
-            host.restart(&self.cancel)?;
+            host.start(&self.cancel)?;
             self.started = true;
         }
         let messages = word

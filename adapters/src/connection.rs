@@ -27,6 +27,8 @@ pub struct Exchange {
     pub received: Vec<u8>,
     /// How long it took.
     pub elapsed: Duration,
+    /// Whether it included the whole wait for silence.
+    pub silent: bool,
     /// For each frame, the index of the rule that named it; `None` if it stands for itself.
     pub rules: Vec<Option<usize>>,
 }
@@ -36,6 +38,7 @@ impl Exchange {
         self.sent.clear();
         self.received.clear();
         self.rules.clear();
+        self.silent = false;
         self.elapsed = Duration::ZERO;
     }
 

@@ -99,7 +99,7 @@ impl Cause {
             Self::NoReply(_) => "[reply] says where a reply ends; these bytes did not end one",
             Self::Closed => "if closing is part of its behaviour, set `reply.closed`",
             Self::Unread(_) => {
-                "these bytes would shift every later output; a banner needs `reply.greeting`, \
+                "these bytes would shift every later output; a banner or a first prompt needs `reply.greeting`, \
                  and a reply of several frames `reply.until`, `prompt` or `barrier`"
             }
             Self::TooLong(_) => "if such replies are right, raise `reply.limit`",

@@ -1,9 +1,11 @@
 //! Cutting a stream of bytes into frames.
 
 use memchr::memmem;
+use regex::bytes::Regex;
 
 use crate::config::{ConfigError, Key, Length, Reply};
 use crate::fault::Cause;
+use crate::pattern;
 
 /// Where a frame ends.
 #[derive(Debug)]
@@ -13,6 +15,8 @@ pub(crate) enum Framing {
     Whole,
     Size(usize),
     Length(Length),
+    /// A text header that holds a length, and what to add to that.
+    Header(Regex, i32),
     Resp,
 }
 
@@ -40,10 +44,21 @@ impl Framing {
         }
         if let Some(length) = &reply.length {
             let key = key.at("length");
-            key.at_most_one(&[("size", length.size.is_some()), ("varint", length.varint)])?;
+            key.at_most_one(&[
+                ("size", length.size.is_some()),
+                ("varint", length.varint),
+                ("header", length.header.is_some()),
+            ])?;
+            if let Some(header) = pattern::optional(&length.header, &key.at("header"))? {
+                key.at("header").require(
+                    header.captures_len() > 1 && !header.is_match(b"") && length.offset == 0,
+                    r"a header has no `offset`, and a group for the length, as in 'SIZE (\d+)\n'",
+                )?;
+                return Ok(Self::Header(header, length.adjust));
+            }
             key.at("size").require(
                 length.varint || matches!(length.size, Some(1..=8)),
-                "give the field's `size`, from 1 to 8 bytes, or `varint = true`",
+                "give the field's `size`, from 1 to 8 bytes, or `varint = true`, or a `header`",
             )?;
             return Ok(Self::Length(length.clone()));
         }
@@ -72,6 +87,7 @@ impl Framing {
             Self::Whole => None,
             Self::Size(size) => Some(*size),
             Self::Length(field) => declared_length(field, bytes)?,
+            Self::Header(header, adjust) => announced_length(header, *adjust, bytes)?,
             Self::Resp => resp_length(bytes)?,
         };
         let complete = length.filter(|&length| length <= bytes.len());
@@ -106,10 +122,34 @@ fn declared_length(field: &Length, bytes: &[u8]) -> Result<Option<usize>, Cause>
     } else {
         digits.iter().fold(0, append)
     };
-    match u32::try_from(value + i128::from(field.adjust)) {
-        Ok(body) => Ok(Some(offset + size + body as usize)),
+    Ok(Some(offset + size + adjusted(value, field.adjust)?))
+}
+
+/// The length of the whole frame, once its text header has arrived.
+fn announced_length(header: &Regex, adjust: i32, bytes: &[u8]) -> Result<Option<usize>, Cause> {
+    // A match of nothing, as of `\b`, would be a frame that consumes nothing.
+    let Some(found) = header
+        .captures(bytes)
+        .filter(|found| found.get_match().end() > 0)
+    else {
+        return Ok(None);
+    };
+    let body = match found
+        .get(1)
+        .map(|digits| String::from_utf8_lossy(digits.as_bytes()).parse::<u64>())
+    {
+        Some(Ok(value)) => adjusted(value.into(), adjust)?,
+        Some(Err(_)) => return Err(Cause::Failed("the reply's length is not a number".into())),
+        None => 0,
+    };
+    Ok(Some(found.get_match().end() + body))
+}
+
+fn adjusted(value: i128, adjust: i32) -> Result<usize, Cause> {
+    match u32::try_from(value + i128::from(adjust)) {
+        Ok(length) => Ok(length as usize),
         Err(_) => Err(Cause::Failed(format!(
-            "the reply's length field holds {value}, which cannot be"
+            "the reply claims a length of {value}, which cannot be"
         ))),
     }
 }
@@ -186,6 +226,9 @@ mod tests {
         );
         assert_frame("length = { size = 1, adjust = 2 }", b"\x01aCC");
         assert_frame("length = { offset = 1, varint = true }", b"\xd0\x00");
+        let http = r"length.header = '(?is)(?:content-length: *(\d+).*?)?\r\n\r\n'";
+        assert_frame(http, b"200 OK\r\nContent-Length: 4\r\nA: b\r\n\r\n\r\n\r\n");
+        assert_frame(http, b"204 No Content\r\n\r\n");
         // 321 = 0x41 + 2 * 128
         assert_frame(
             "length = { offset = 1, varint = true }",

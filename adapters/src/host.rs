@@ -105,10 +105,14 @@ impl Host {
         self.site.server.as_ref().map(|server| server.timeout)
     }
 
-    /// Replaces all that it holds, and waits until the server says that it is ready.
-    pub fn restart(&mut self, cancel: &AtomicBool) -> Result<(), Cause> {
+    /// Stops and removes all that it holds.
+    pub fn stop(&mut self) {
+        *self = Self::new(&self.site);
+    }
+
+    /// Sets it up, and waits until the server says that it is ready.
+    pub fn start(&mut self, cancel: &AtomicBool) -> Result<(), Cause> {
         let site = Arc::clone(&self.site);
-        *self = Self::new(&site);
         if site.needs_tmp {
             let tmp = tempfile::Builder::new().prefix("myhill-").tempdir()?;
             self.values.insert(

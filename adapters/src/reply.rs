@@ -173,13 +173,15 @@ impl Reader {
             if let Some(length) = cutter.advance(unread)? {
                 break length;
             }
+            let unanswered = unread.len() == cutter.echoed;
             let lull = match self.ending {
                 _ if matches!(request, Request::Close) => None,
-                _ if unread.len() == cutter.echoed => silence,
+                _ if unanswered => silence,
                 Ending::Quiet(quiet) => Some(quiet),
                 _ => None,
             };
             let arrival = connection.receive(deadline, lull, exchange)?;
+            exchange.silent |= unanswered && arrival == Arrival::Lull;
             if arrival == Arrival::Closed {
                 cutter.reply.closed = Some(connection.closed_output(deadline)?);
             }
@@ -294,11 +296,15 @@ impl<'a> Cutter<'a> {
             return Ok(None);
         }
         if let Ending::Prompt(prompt) = &reader.ending {
-            let Some(prompt) = prompt.find(bytes) else {
+            let Some(prompt) = prompt.captures(bytes) else {
                 return Ok(None);
             };
-            self.finish(&bytes[..prompt.start()])?;
-            return Ok(Some(prompt.end()));
+            let whole = prompt.get_match();
+            self.finish(&bytes[..whole.start()])?;
+            self.reply
+                .frames
+                .extend(prompt.name("keep").map(|kept| kept.range()));
+            return Ok(Some(whole.end()));
         }
         while let Some(range) = self.cut(bytes)? {
             let matches =

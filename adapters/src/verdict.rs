@@ -17,6 +17,16 @@ pub enum Verdict {
     DontCare,
 }
 
+impl Display for Verdict {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Accept => "accept",
+            Self::Reject => "reject",
+            Self::DontCare => "don't care",
+        })
+    }
+}
+
 /// An output for which the job gives no verdict.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the output \"{0}\" is in none of `accept`, `reject` and `dont-care` under [verdicts]")]

@@ -7,10 +7,12 @@ use std::process::{Child, Command, Stdio};
 use std::sync::{Mutex, PoisonError};
 
 /// Each line that it reads lists the live process groups. Its input ends when this process does,
-/// by whatever signal; it then kills the groups of the last line and removes the directory `$1`.
+/// by whatever signal; it then stops the groups of the last line and removes the directory `$1`.
 const SCRIPT: &str = r#"
 trap '' HUP INT TERM
 while read -r line; do groups=$line; done
+for group in $groups; do kill -s TERM -- "-$group"; done
+sleep 0.1
 for group in $groups; do kill -s KILL -- "-$group"; done
 [ -z "$1" ] || rm -rf -- "$1"
 "#;

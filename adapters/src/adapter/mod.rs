@@ -181,7 +181,7 @@ impl Adapter {
 
         let linger = self.trial.linger(number, session.exchange.elapsed);
         session.check_idle_for(slot, linger.min(patience.timeout))?;
-        self.trial.pass(number);
+        self.trial.pass(number, session.exchange.elapsed + linger);
         Ok(())
     }
 

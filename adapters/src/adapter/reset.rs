@@ -263,7 +263,12 @@ impl Reset<'_> {
         if session.host.has_server() || !self.plan.transport.is_wire() {
             session.slots.fill_with(Slot::default);
         }
-        let started = session.host.restart(&session.cancel);
+        session.host.stop();
+        if session.host.has_server() {
+            let deadline = Deadline::after(self.plan.reader.patience.timeout, &session.cancel);
+            self.plan.transport.check_vacant(session.copy, &deadline)?;
+        }
+        let started = session.host.start(&session.cancel);
         session.values.extend(session.host.values.clone());
         session.starting = session.host.start_timeout();
         started

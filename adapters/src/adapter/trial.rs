@@ -10,9 +10,11 @@ use std::time::Duration;
 /// How many steps after a reset are tried.
 const DEPTH: usize = 2;
 
-/// The least wait after the very first reply, and after any other on trial.
-const FIRST_LINGER: Duration = Duration::from_millis(25);
+/// The least wait for a surplus reply.
 const LINGER: Duration = Duration::from_millis(1);
+
+/// The same for the steps after a reset, which are on trial only once.
+const FIRST_LINGER: Duration = Duration::from_millis(10);
 
 /// What has been seen to get exactly one reply.
 pub(super) struct Trial {
@@ -20,6 +22,8 @@ pub(super) struct Trial {
     depth: usize,
     /// The steps since the last reset.
     position: usize,
+    /// The time that they took.
+    spent: Duration,
 }
 
 impl Trial {
@@ -28,11 +32,13 @@ impl Trial {
             inputs: vec![false; inputs],
             depth: 0,
             position: 0,
+            spent: Duration::ZERO,
         }
     }
 
     pub fn reset(&mut self) {
         self.position = 0;
+        self.spent = Duration::ZERO;
     }
 
     /// Whether no step of `word` would be on trial.
@@ -42,18 +48,19 @@ impl Trial {
 
     /// How long to listen for more, after a reply to `input` that took `latency`.
     pub fn linger(&self, input: usize, latency: Duration) -> Duration {
-        if self.inputs[input] && !(self.depth..DEPTH).contains(&self.position) {
-            return Duration::ZERO;
-        }
-        (2 * latency).max(if self.depth == 0 {
-            FIRST_LINGER
+        if (self.depth..DEPTH).contains(&self.position) {
+            // If this reply was really the first input's, it took all the time since the reset.
+            FIRST_LINGER.max(2 * (self.spent + latency))
+        } else if self.inputs[input] {
+            Duration::ZERO
         } else {
-            LINGER
-        })
+            LINGER.max(2 * latency)
+        }
     }
 
-    /// Notes that nothing more came.
-    pub fn pass(&mut self, input: usize) {
+    /// Notes that nothing more came after a step that took `time` in all.
+    pub fn pass(&mut self, input: usize, time: Duration) {
+        self.spent += time;
         self.inputs[input] = true;
         self.position += 1;
         self.depth = self.depth.max(self.position);

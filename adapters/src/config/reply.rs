@@ -22,7 +22,7 @@ pub struct Reply {
     pub resp: bool,
     /// The reply ends with the first frame that matches this regex.
     pub until: Option<String>,
-    /// The reply ends at this regex, which is dropped.
+    /// The reply ends at this regex, which is dropped but for a group named `keep`.
     pub prompt: Option<String>,
     /// The reply ends with the answer to this request, which follows each input.
     pub barrier: Option<Barrier>,
@@ -54,6 +54,9 @@ pub struct Length {
     pub varint: bool,
     /// The lowest byte comes first.
     pub little_endian: bool,
+    /// In place of a binary field: a regex for a text header, whose first group is the length in
+    /// decimal. The length counts from the end of the match, and is 0 if the group is absent.
+    pub header: Option<String>,
     /// Added to the length: negative if it counts the header, positive if it omits a checksum.
     pub adjust: i32,
 }

@@ -39,6 +39,11 @@ pub(crate) trait Transport: Debug + Send + Sync {
         Vec::new()
     }
 
+    /// Fails if something else stands where the job's own server is about to.
+    fn check_vacant(&self, _copy: usize, _deadline: &Deadline) -> Result<(), Cause> {
+        Ok(())
+    }
+
     /// Whether it is a wire: the system does not notice a link's opening or closing, old bytes can
     /// come over a new link, and the link may vanish while the system restarts.
     fn is_wire(&self) -> bool {

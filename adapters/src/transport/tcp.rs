@@ -71,6 +71,22 @@ impl Transport for Tcp {
         Err(failure)
     }
 
+    fn check_vacant(&self, copy: usize, deadline: &Deadline) -> Result<(), Cause> {
+        let Some(address) = self.addresses.fixed().nth(copy) else {
+            return Ok(());
+        };
+        // The job's server would fail to bind, but only after inputs had gone to the stranger.
+        if resolve(address, deadline)?
+            .into_iter()
+            .any(|address| connect(address, deadline).is_ok())
+        {
+            return Err(Cause::Failed(
+                "another server is listening there already".into(),
+            ));
+        }
+        Ok(())
+    }
+
     fn title(&self, copy: usize, values: &Values) -> String {
         escape(self.addresses.get(copy, values).as_bytes())
     }

@@ -64,6 +64,18 @@ fn echo_prompts_and_colours_are_dropped() {
 }
 
 #[test]
+fn a_prompt_that_tells_the_mode_can_be_kept() {
+    let mut system = mirror(
+        r#"[inputs]
+        CONF = { send = "ok\nbox(config)# ", terminator = "" }
+        EXIT = { send = "box# ", terminator = "" }
+        [reply]
+        prompt = 'box(?<keep>\(\w+\))?# '"#,
+    );
+    assert_eq!(system.ask("CONF EXIT"), ["ok+(config)", "SILENCE"]);
+}
+
+#[test]
 fn an_echo_is_not_taken_for_the_one_frame() {
     let script = r#"while read l; do echo "$l"; sleep 0.01; echo "got $l"; done"#;
     let mut system = System::new(&shell(

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::support::{System, assert_mentions, eventually, is_running};
+use crate::support::{System, assert_mentions, eventually, is_running, lines, say, serve};
 
 /// A server that tells its id and directory, beside a system that repeats them.
 fn job(rest: &str) -> System {
@@ -71,4 +71,13 @@ fn a_server_that_does_not_come_up_is_reported() {
     assert_mentions(&mute, &["did not write `up` within 300ms", "starting"]);
     let deaf = job("sleep 60", "timeout = '50ms'\n[reply]\ntimeout = '50ms'").fault("");
     assert_mentions(&deaf, &["127.0.0.1:", "refused"]);
+}
+
+#[test]
+fn a_stranger_on_its_address_is_not_taken_for_it() {
+    let stranger = serve(|stream| lines(&stream).for_each(|_| say(&stream, "stranger\n")));
+    let mut system = System::new(&format!(
+        "inputs = ['a']\nserver.command = ['sleep', '60']\n{stranger}"
+    ));
+    assert_mentions(&system.fault("a"), &["listening there already"]);
 }
