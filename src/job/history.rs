@@ -15,8 +15,13 @@ pub enum Start {
     Resume,
     /// The observations of that run, in a new one.
     Reuse(u64),
-    /// The run with that number, which is created if it is not there.
-    Own(u64),
+    /// A run whose number the caller chooses.
+    Own {
+        /// The number. The run is created if it is not there.
+        id: u64,
+        /// The run whose observations a new one starts with.
+        reuse: Option<u64>,
+    },
 }
 
 /// A run that is ready to take observations, and those that it has.
@@ -57,10 +62,10 @@ impl History {
                 )
             }
             Start::Reuse(id) => Some(id),
-            Start::Own(id) => store.path(id).exists().then_some(id),
+            Start::Own { id, reuse } => store.path(id).exists().then_some(id).or(reuse),
         };
         let create = || match start {
-            Start::Own(id) => store.create_as(id, job, identity),
+            Start::Own { id, .. } => store.create_as(id, job, identity),
             _ => store.create(job, identity),
         };
         let Some(id) = earlier else {
@@ -77,7 +82,12 @@ impl History {
         let same_inputs = same_system(&run, identity)?;
         let mut stored = run.load(identity, interface).map_err(invalid)?;
         let answers = stored.tree.len() - 1;
-        if same_inputs && !matches!(start, Start::Reuse(_)) {
+        let own = matches!(start, Start::Own { id: own, .. } if own == id);
+        if own && !same_inputs {
+            let message = format!("run {id} has other inputs; a new run can reuse its answers");
+            return Err(Invalid::at("inputs", message));
+        }
+        if own || same_inputs && start == Start::Resume {
             hooks.note(format!("resuming run {id}, with {answers} answers"));
             return Ok(Self {
                 journal: run.journal(interface).map_err(invalid)?,

@@ -77,7 +77,7 @@ impl<'a> Plan<'a> {
     ) -> Result<Self, Invalid> {
         let Some(identity) = &self.identity else {
             return match start {
-                Start::Afresh | Start::Own(_) => Ok(self),
+                Start::Afresh | Start::Own { reuse: None, .. } => Ok(self),
                 _ => Err(Invalid::at(
                     "",
                     "there is nothing to resume or reuse: only cached runs on real systems are stored",
@@ -138,6 +138,7 @@ impl<'a> Plan<'a> {
             Arc::new(move |line| events(Event::Explanation(line.to_owned())));
         let setup = learn::Setup {
             seed: job.learn.seed,
+            reset_cost: job.learn.reset_cost,
             search: job.learn.search.clone(),
             explain: job.learn.explain.then_some(explain),
         };

@@ -38,6 +38,8 @@ pub enum Subject {
         /// The text of their file.
         text: String,
     },
+    /// One that the caller brings to [`Plan::with_system`](super::Plan::with_system).
+    Brought,
 }
 
 /// A [`Subject`] that has been read and checked, and the kind of model to learn from it.
@@ -47,10 +49,7 @@ pub struct Target {
 }
 
 enum Source {
-    Described {
-        blueprint: Box<Blueprint>,
-        finals: Vec<String>,
-    },
+    Described(Box<Blueprint>),
     Simulated(Model),
     Samples(Samples),
 }
@@ -119,13 +118,7 @@ impl Target {
                         ),
                     ));
                 }
-                (
-                    kind,
-                    Source::Described {
-                        blueprint: Box::new(blueprint),
-                        finals: config.outputs.r#final.clone(),
-                    },
-                )
+                (kind, Source::Described(Box::new(blueprint)))
             }
             Subject::Simulated { dot, initial } => {
                 let read = |kind| {
@@ -149,6 +142,7 @@ impl Target {
                     ),
                 )
             }
+            Subject::Brought => return Err(Invalid::at("", "the job describes no system")),
             Subject::Samples { text } => {
                 let kind = choose(Kind::Dfa);
                 if !kind.is_acceptor() {
@@ -169,13 +163,12 @@ impl Target {
     /// The system. A real one starts at its first reset, and stops when it is dropped.
     pub fn system(&self, job: &Job, hooks: &Hooks) -> Box<dyn System + '_> {
         match &self.source {
-            Source::Described { blueprint, finals } => {
+            Source::Described(blueprint) => {
                 let cancel = hooks.monitor.cancel_flag();
                 Box::new(adapted(
                     blueprint,
                     self.kind,
                     job.learn.instances,
-                    finals,
                     &job.limits.repeats,
                     &cancel,
                 ))
@@ -190,7 +183,7 @@ impl Target {
         match &self.source {
             Source::Samples(samples) => Ok(vec![Box::new(samples.oracle())]),
             Source::Simulated(model) => job.learn.build_oracles(Some(&model.automaton)),
-            Source::Described { .. } => job.learn.build_oracles(None),
+            Source::Described(_) => job.learn.build_oracles(None),
         }
     }
 
@@ -205,7 +198,7 @@ impl Target {
     /// The description of a real system.
     pub fn blueprint(&self) -> Option<&Blueprint> {
         match &self.source {
-            Source::Described { blueprint, .. } => Some(blueprint),
+            Source::Described(blueprint) => Some(blueprint),
             _ => None,
         }
     }

@@ -13,13 +13,11 @@ use crate::query::{Fault, Interface, Reply, Request, Sort, Stepwise};
 /// The output of an input that has been used up, and of all that follow. An acceptor rejects.
 pub const CAPPED: &str = "(capped)";
 
-/// A pool of copies of a real system. `finals` are the names of its final outputs, and `repeats`
-/// says how often some inputs may occur in a word.
+/// A pool of copies of a real system. `repeats` says how often some inputs may occur in a word.
 pub fn adapted(
     blueprint: &Blueprint,
     kind: Kind,
     copies: usize,
-    finals: &[String],
     repeats: &IndexMap<String, u32>,
     cancel: &Arc<AtomicBool>,
 ) -> Pool {
@@ -37,7 +35,7 @@ pub fn adapted(
         capped = outputs.intern(CAPPED);
         interface
             .finals
-            .extend(finals.iter().map(|name| outputs.intern(name)));
+            .extend(blueprint.finals().iter().map(|name| outputs.intern(name)));
         interface
             .finals
             .extend((!repeats.is_empty()).then_some(capped));

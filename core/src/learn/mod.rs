@@ -40,14 +40,27 @@ pub trait Learner {
 pub type Explain = Arc<dyn Fn(&str) + Send + Sync>;
 
 /// What a learner is built from, beside the system's [`Interface`].
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Setup {
     /// For any random choice.
     pub seed: u64,
+    /// What one reset costs, in inputs.
+    pub reset_cost: f64,
     /// For the learners that take don't-care answers.
     pub search: incomplete::Search,
     /// Where to explain each step, if the user wants to watch.
     pub explain: Option<Explain>,
+}
+
+impl Default for Setup {
+    fn default() -> Self {
+        Self {
+            seed: 0,
+            reset_cost: 1.0,
+            search: Default::default(),
+            explain: None,
+        }
+    }
 }
 
 /// The learners.
@@ -159,7 +172,7 @@ impl LearnerName {
     pub fn build(self, interface: &Interface, setup: &Setup) -> Box<dyn Learner> {
         match self {
             Self::Auto | Self::Kv => Box::new(kv::Kv::new(interface)),
-            Self::Lsharp => Box::new(lsharp::Lsharp::new(interface)),
+            Self::Lsharp => Box::new(lsharp::Lsharp::new(interface, setup)),
             Self::Ttt => Box::new(ttt::Ttt::new(interface)),
             Self::Lstar | Self::LstarCol | Self::LstarRs => table::lstar(self, interface, setup),
             Self::Nlstar | Self::NlstarNoCons | Self::NlstarRs => {

@@ -48,12 +48,14 @@ impl Entry {
 #[derive(Clone, Debug)]
 pub struct Tree {
     entries: Vec<Entry>,
+    answered_late: Vec<Node>,
 }
 
 impl Default for Tree {
     fn default() -> Self {
         Self {
             entries: vec![Entry::new(Node::ROOT, Input::default())],
+            answered_late: Vec::new(),
         }
     }
 }
@@ -89,6 +91,11 @@ impl Tree {
     pub fn edges(&self, first: usize) -> impl Iterator<Item = (Node, Input, Node)> {
         let entries = self.entries.iter().enumerate().skip(first.max(1));
         entries.map(|(i, entry)| (entry.parent, entry.input, Node::new(i)))
+    }
+
+    /// The nodes that got their outputs after they were added, in that order.
+    pub fn answered_late(&self) -> &[Node] {
+        &self.answered_late
     }
 
     /// The node with one more input, if it is there.
@@ -225,11 +232,15 @@ impl Tree {
     /// The same output again counts as a sighting; another one replaces it.
     #[inline]
     pub fn record(&mut self, observation: Observation) -> Node {
+        let known = self.len();
         let node = observation
             .edge
             .map_or(Node::ROOT, |(parent, a)| self.insert(parent, a));
         let entry = &mut self.entries[node.index()];
         if entry.output != observation.output {
+            if entry.output == Output::NONE && node.index() < known {
+                self.answered_late.push(node);
+            }
             (entry.output, entry.sightings) = (observation.output, 0);
         }
         if observation.output != Output::NONE {

@@ -1,2 +1,339 @@
-//! L# with chained walks.
-pub(super) use super::kv::Kv as Lsharp;
+//! L# (Vaandrager, Garhewal, Rot and Wißmann) with chained walks.
+//!
+//! As in L#, the states are nodes of the observation tree that are pairwise *apart*, and each
+//! transition has a set of candidate targets. Unlike it, a transition is identified wherever the
+//! system happens to take it, and the walk then goes on to the next with no reset. Such folded
+//! evidence only guides: a state is added once direct queries show it apart from all the others,
+//! so the hypothesis is never too large.
+
+mod folding;
+mod identify;
+mod prove;
+mod route;
+
+use folding::{Folding, Transition};
+use identify::{Evidence, Habits, Lead};
+use route::Router;
+
+use super::{Learner, Setup};
+use crate::automata::{Automaton, Id, Input, Output, State, Word};
+use crate::query::{Interface, Node, Observations, Query, Stop, Tree};
+
+/// How far identification may take a chain past its limit.
+const OVERRUN: usize = 100;
+
+pub(super) struct Lsharp {
+    folding: Folding,
+    targets: Vec<Candidates>,
+    habits: Habits,
+    router: Router,
+    /// Transitions with no candidate left, which may lead to new states.
+    orphans: Vec<Transition>,
+    /// The identifications under way: a piece of evidence, and how far its trace has come.
+    missions: Vec<(Node, Node)>,
+}
+
+/// What a transition's target may be.
+#[derive(Clone, Default)]
+struct Candidates {
+    states: Vec<State>,
+    /// How many of the states have been considered; all that will ever be, for the transition
+    /// by which a state was added.
+    considered: usize,
+}
+
+impl Lsharp {
+    pub fn new(interface: &Interface, setup: &Setup) -> Self {
+        Self {
+            folding: Folding::new(interface.kind, interface.inputs.len()),
+            targets: vec![Candidates::default(); interface.inputs.len()],
+            habits: Habits::default(),
+            router: Router::new(setup.reset_cost),
+            orphans: Vec::new(),
+            missions: Vec::new(),
+        }
+    }
+
+    fn is_resolved(&self, t: Transition) -> bool {
+        self.targets[t.index()].states.len() == 1
+    }
+
+    fn is_stale(&self, t: Transition) -> bool {
+        self.targets[t.index()].considered < self.folding.states()
+    }
+
+    /// Asks until every transition has one candidate, and no evidence conflicts.
+    fn resolve_all(&mut self, observations: &mut Observations) -> Result<(), Stop> {
+        loop {
+            observations.check_time()?;
+            let tree = observations.tree();
+            self.folding.absorb(tree);
+            while let Some(t) = self.folding.unsettled.pop() {
+                self.reopen(tree, t);
+            }
+            let cost = observations.cost();
+            if let Some(t) = self.orphans.pop() {
+                self.adopt(observations, t)?;
+            } else if let Some(node) = self.folding.conflict(tree) {
+                self.explain(observations, node)?;
+            } else {
+                match self.plan(observations) {
+                    Plan::Reconsidered => {}
+                    Plan::Ask(queries, evidence) => {
+                        self.advance(observations, &queries, &evidence)?;
+                        continue;
+                    }
+                    Plan::Separate(t) => self.separate(observations, t)?,
+                    Plan::Done if self.review_all(tree) => {}
+                    Plan::Done => return Ok(()),
+                }
+            }
+            if observations.cost() != cost {
+                self.missions
+                    .retain(|mission| observations.positions().contains(&Some(mission.1)));
+            }
+        }
+    }
+
+    /// Forgets what was concluded about a transition.
+    fn reopen(&mut self, tree: &Tree, t: Transition) {
+        if self.targets[t.index()].considered != usize::MAX {
+            self.targets[t.index()] = Candidates::default();
+            self.folding.set_target(tree, t, None);
+        }
+    }
+
+    /// Holds a transition's evidence against its candidates and against the states that were added
+    /// since. Returns whether the candidates changed.
+    fn review(&mut self, tree: &Tree, t: Transition) -> bool {
+        let states = self.folding.states();
+        if !self.folding.output(t).is_definite() || self.is_resolved(t) && !self.is_stale(t) {
+            return false;
+        }
+        let Candidates {
+            states: old,
+            considered,
+        } = &mut self.targets[t.index()];
+        let evidence = Evidence {
+            folding: &self.folding,
+            tree,
+        };
+        let first = *considered == 0;
+        let mut new: Vec<State> = (*considered..states).map(State::new).collect();
+        *considered = states;
+        evidence.filter(t, &mut new);
+        // A lone candidate is given up only for another, or on direct evidence.
+        if old.len() == 1 && new.is_empty() {
+            return false;
+        }
+        let mut kept = old.clone();
+        evidence.filter(t, &mut kept);
+        kept.extend(new);
+        let changed = first || kept != *old;
+        if changed {
+            self.narrow(tree, t, kept);
+        }
+        changed
+    }
+
+    fn review_all(&mut self, tree: &Tree) -> bool {
+        let mut changed = false;
+        for t in Transition::range(self.targets.len()) {
+            changed |= self.review(tree, t);
+        }
+        changed
+    }
+
+    /// Sets a transition's candidates. What lies below it stays folded while its target is one.
+    fn narrow(&mut self, tree: &Tree, t: Transition, states: Vec<State>) {
+        let target = match states[..] {
+            [] => {
+                self.orphans.push(t);
+                None
+            }
+            [only] => {
+                if self.folding.target(t) != Some(only) {
+                    self.habits.note(&self.folding, t, only);
+                }
+                Some(only)
+            }
+            _ => self
+                .folding
+                .target(t)
+                .filter(|target| states.contains(target)),
+        };
+        self.targets[t.index()].states = states;
+        self.folding.set_target(tree, t, target);
+    }
+
+    /// The next query for each instance.
+    fn plan(&mut self, observations: &Observations) -> Plan {
+        let tree = observations.tree();
+        let limit = observations.chain_limit();
+        let (mut queries, mut evidence) = (Vec::new(), Vec::new());
+        let mut taken: Vec<Transition> = Vec::new();
+        let mut idle = Vec::new();
+        // A mission goes on even where no instance stands: the cache may have answered it so far.
+        let open = |&(top, _): &(Node, Node)| self.unresolved(tree, top).is_some();
+        let mut places: Vec<_> = self
+            .missions
+            .iter()
+            .copied()
+            .filter(open)
+            .map(|(_, at)| Some(at))
+            .collect();
+        let positions = observations.positions().iter().copied();
+        let others: Vec<_> = positions.filter(|at| !places.contains(at)).collect();
+        places.extend(others);
+        places.truncate(observations.positions().len());
+        for at in places {
+            let length = |at| tree.path(at).take(limit + OVERRUN).count();
+            let at = at.filter(|&at| length(at) < limit + OVERRUN);
+            match at.and_then(|at| Some((self.mission(tree, at)?, at))) {
+                Some(((t, _), _)) if self.review(tree, t) => return Plan::Reconsidered,
+                Some(((t, top), at)) => match self.identify(tree, t, top, at) {
+                    Err(()) => return Plan::Reconsidered,
+                    Ok(Some(word)) => {
+                        queries.push(Query {
+                            from: at,
+                            word,
+                            every_output: true,
+                            ..Query::default()
+                        });
+                        evidence.push(Some(top));
+                        taken.push(t);
+                    }
+                    Ok(None) if top == at => return Plan::Separate(t),
+                    Ok(None) => idle.push(Some(at).filter(|&at| length(at) < limit)),
+                },
+                None => idle.push(at.filter(|&at| length(at) < limit)),
+            }
+        }
+        for at in idle {
+            let open =
+                |t: Transition| self.targets[t.index()].states.len() != 1 && !taken.contains(&t);
+            let start = at.and_then(|at| self.folding.state(at));
+            let Some((resumed, path)) = self.router.route(&self.folding, start, open) else {
+                continue;
+            };
+            // A way is only as good as its transitions, and the goal may need no query by now.
+            if path.iter().any(|&t| self.review(tree, t)) {
+                return Plan::Reconsidered;
+            }
+            queries.push(Query {
+                from: at.filter(|_| resumed).unwrap_or(Node::ROOT),
+                word: path.iter().map(|&t| self.folding.source(t).1).collect(),
+                expected: path.iter().map(|&t| self.folding.output(t)).collect(),
+                every_output: true,
+            });
+            evidence.push(None);
+            taken.extend(path.last());
+        }
+        if queries.is_empty() {
+            Plan::Done
+        } else {
+            Plan::Ask(queries, evidence)
+        }
+    }
+
+    /// The transition that a node is evidence for, unless it is resolved.
+    fn unresolved(&self, tree: &Tree, node: Node) -> Option<Transition> {
+        self.folding
+            .witnessed(tree, node)
+            .filter(|&t| !self.is_resolved(t))
+    }
+
+    /// The unresolved transition that the trace to `at` can still tell more about, and its node.
+    fn mission(&self, tree: &Tree, at: Node) -> Option<(Transition, Node)> {
+        let open = |top| Some((self.unresolved(tree, top)?, top));
+        let planned = self
+            .missions
+            .iter()
+            .find(|mission| mission.1 == at)
+            .and_then(|mission| open(mission.0));
+        planned.or_else(|| {
+            open(
+                tree.path(at)
+                    .take_while(|&node| self.folding.state(node).is_none())
+                    .last()?,
+            )
+        })
+    }
+
+    /// The inputs that best tell `t`'s candidates apart, after the trace from `top` to `at`.
+    /// Fails if that trace has ruled some out.
+    fn identify(
+        &mut self,
+        tree: &Tree,
+        t: Transition,
+        top: Node,
+        at: Node,
+    ) -> Result<Option<Word>, ()> {
+        let below = tree.path(at).take_while(|&node| node != top);
+        let mut trace: Vec<(Input, Output)> = below
+            .filter_map(|node| Some((tree.parent(node)?.1, tree.output(node))))
+            .collect();
+        trace.reverse();
+        let evidence = Evidence {
+            folding: &self.folding,
+            tree,
+        };
+        let candidates = &self.targets[t.index()].states;
+        let (mut kept, mut leads) = (Vec::new(), Vec::new());
+        for &candidate in candidates {
+            if let Ok(cursor) = evidence.follow(candidate, &trace) {
+                kept.push(candidate);
+                leads.extend(cursor.map(|cursor| Lead {
+                    cursor,
+                    weight: self.habits.weight(&self.folding, t, candidate),
+                }));
+            }
+        }
+        if kept.len() < candidates.len() {
+            self.narrow(tree, t, kept);
+            return Err(());
+        }
+        Ok(evidence.next_inputs(&mut leads))
+    }
+
+    /// Sends planned queries. One without evidence ends in the transition that it was sent to take.
+    fn advance(
+        &mut self,
+        observations: &mut Observations,
+        queries: &[Query],
+        evidence: &[Option<Node>],
+    ) -> Result<(), Stop> {
+        let ends = prove::ask(observations, queries)?;
+        self.missions = evidence
+            .iter()
+            .zip(ends)
+            .map(|(top, end)| (top.unwrap_or(end), end))
+            .collect();
+        Ok(())
+    }
+}
+
+enum Plan {
+    /// Planning changed some candidates, so it starts over.
+    Reconsidered,
+    /// Queries, and for each the evidence that it continues.
+    Ask(Vec<Query>, Vec<Option<Node>>),
+    /// The hypothesis knows no word that tells this transition's candidates apart.
+    Separate(Transition),
+    /// No transition is unresolved.
+    Done,
+}
+
+impl Learner for Lsharp {
+    fn hypothesis(
+        &mut self,
+        observations: &mut Observations,
+        counterexample: Option<&[Input]>,
+    ) -> Result<Automaton<'_>, Stop> {
+        // A counterexample is just a trace that conflicts with the others once it is folded.
+        let word = counterexample.unwrap_or_default();
+        prove::ask_word(observations, Node::ROOT, word)?;
+        self.resolve_all(observations)?;
+        Ok(self.folding.machine(observations.tree()).into())
+    }
+}

@@ -1,0 +1,219 @@
+//! Direct queries, which settle what folded evidence only suggests.
+//!
+//! Each step here adds a state, shows a transition's own node apart from one more state, or gets a
+//! transition its direct evidence. All three are bounded, so the learner ends.
+
+use super::folding::Transition;
+use super::identify::Evidence;
+use super::{Candidates, Lsharp};
+use crate::automata::{Id, Input, Output, State, Word};
+use crate::query::{Node, Observations, Query, Stop, Tree};
+
+/// How many of the words that refute a candidate are compared for their cost.
+const REFUTATIONS: usize = 24;
+
+/// Answers queries, and fails on "don't care".
+pub(super) fn ask(observations: &mut Observations, queries: &[Query]) -> Result<Vec<Node>, Stop> {
+    let ends = observations.ask(queries)?;
+    if observations.interface().dont_care {
+        let tree = observations.tree();
+        let mut nodes = ends
+            .iter()
+            .flat_map(|&end| tree.path(end))
+            .chain([Node::ROOT]);
+        if let Some(node) = nodes.find(|&node| tree.output(node) == Output::DONT_CARE) {
+            return Err(Stop::DontCare(
+                observations.interface().inputs.show(&tree.word(node)),
+            ));
+        }
+    }
+    Ok(ends)
+}
+
+/// The node of one word after `from`.
+pub(super) fn ask_word(
+    observations: &mut Observations,
+    from: Node,
+    word: &[Input],
+) -> Result<Node, Stop> {
+    let query = Query {
+        from,
+        word: word.to_vec(),
+        every_output: true,
+        ..Query::default()
+    };
+    Ok(ask(observations, &[query])?[0])
+}
+
+impl Lsharp {
+    /// A transition's own node.
+    fn frontier(&self, observations: &mut Observations, t: Transition) -> Result<Node, Stop> {
+        let (state, input) = self.folding.source(t);
+        ask_word(observations, self.folding.node(state), &[input])
+    }
+
+    fn apart(&self, tree: &Tree, node: Node, state: State) -> bool {
+        tree.witness(node, self.folding.node(state), self.folding.has_labels())
+            .is_some()
+    }
+
+    /// Finds a target for a transition whose evidence fits no state: a new state if its own node
+    /// proves to be apart from all, and otherwise the state from which it is not.
+    pub(super) fn adopt(
+        &mut self,
+        observations: &mut Observations,
+        t: Transition,
+    ) -> Result<(), Stop> {
+        let Candidates { states, considered } = &self.targets[t.index()];
+        if !states.is_empty()
+            || *considered == 0
+            || self.is_stale(t) && self.review(observations.tree(), t)
+        {
+            return Ok(());
+        }
+        let node = self.frontier(observations, t)?;
+        if observations.tree().output(node) != self.folding.output(t) {
+            return Ok(());
+        }
+        let mut rivals: Vec<State> = State::range(self.folding.states()).collect();
+        loop {
+            let tree = observations.tree();
+            self.folding.absorb(tree);
+            rivals.retain(|&rival| !self.apart(tree, node, rival));
+            let weight = |&rival: &State| self.habits.weight(&self.folding, t, rival);
+            let Some(rival) = rivals
+                .iter()
+                .copied()
+                .max_by(|a, b| weight(a).total_cmp(&weight(b)))
+            else {
+                break;
+            };
+            if let Some(word) = self.cheapest_refutation(tree, t, node, rival) {
+                ask_word(observations, node, &word)?;
+                if !self.apart(observations.tree(), node, rival) {
+                    ask_word(observations, self.folding.node(rival), &word)?;
+                }
+            }
+            let tree = observations.tree();
+            if !self.apart(tree, node, rival) {
+                self.folding.absorb(tree);
+                self.narrow(tree, t, vec![rival]);
+                return Ok(());
+            }
+        }
+        let state = self.folding.add_state(node);
+        self.targets.resize(
+            self.folding.states() * self.folding.inputs,
+            Candidates::default(),
+        );
+        self.targets[t.index()].considered = usize::MAX;
+        self.narrow(observations.tree(), t, vec![state]);
+        observations.found_states(self.folding.states())
+    }
+
+    /// Of the words by which the evidence rules out a rival, the one that is cheapest to ask of
+    /// both `node` and the rival's own node.
+    fn cheapest_refutation(
+        &self,
+        tree: &Tree,
+        t: Transition,
+        node: Node,
+        rival: State,
+    ) -> Option<Word> {
+        let mut queue = Vec::new();
+        let refutations = Evidence {
+            folding: &self.folding,
+            tree,
+        }
+        .refutations(t, rival, &mut queue);
+        let cost = |word: &Word| {
+            let unknown = [node, self.folding.node(rival)]
+                .into_iter()
+                .filter(|&from| tree.find(from, word).is_none());
+            unknown
+                .map(|from| 1 + tree.path(from).count() + word.len())
+                .sum::<usize>()
+        };
+        refutations
+            .take(REFUTATIONS)
+            .map(|(top, end)| tree.word_between(top, end))
+            .min_by_key(cost)
+    }
+
+    /// Rules out one of a transition's first two candidates, by the word that shows them apart.
+    pub(super) fn separate(
+        &mut self,
+        observations: &mut Observations,
+        t: Transition,
+    ) -> Result<(), Stop> {
+        let node = self.frontier(observations, t)?;
+        let mut states = self.targets[t.index()].states.clone();
+        if let [left, right, ..] = states[..] {
+            let [left, right] = [left, right].map(|state| self.folding.node(state));
+            let word = observations
+                .tree()
+                .witness(left, right, self.folding.has_labels())
+                .expect("states are apart");
+            ask_word(observations, node, &word)?;
+        }
+        let tree = observations.tree();
+        self.folding.absorb(tree);
+        states.retain(|&state| !self.apart(tree, node, state));
+        self.narrow(tree, t, states);
+        Ok(())
+    }
+
+    /// Finds the wrong transition on the way to a node that conflicts with the hypothesis.
+    pub(super) fn explain(
+        &mut self,
+        observations: &mut Observations,
+        end: Node,
+    ) -> Result<(), Stop> {
+        let tree = observations.tree();
+        let witnessed = |node| {
+            self.folding
+                .witnessed(tree, node)
+                .expect("a conflict is folded")
+        };
+        let mut path: Vec<Transition> = tree.path(end).map(witnessed).collect();
+        // A state that was added since may explain it for free.
+        let other = self.folding.evidence(path[0])[0];
+        let other: Vec<Transition> = tree.path(other).map(witnessed).collect();
+        if path[1..]
+            .iter()
+            .chain(&other[1..])
+            .any(|&t| self.review(tree, t))
+        {
+            return Ok(());
+        }
+        path.reverse();
+        let (word, seen) = (tree.word(end), tree.output(end));
+        // Whether the output stays when the first `split` inputs give way to their state's own word.
+        let mut stays = |split: usize| {
+            let from = self.folding.node(self.folding.source(path[split]).0);
+            let node = ask_word(observations, from, &word[split..])?;
+            Ok::<_, Stop>(observations.tree().output(node) == seen)
+        };
+        // The wrong transition is usually recent, so search back from the end in doubling steps.
+        let last = word.len() - 1;
+        let (mut kept, mut lost, mut step) = (0, last, 1);
+        while lost - kept > 1 {
+            let split = lost.saturating_sub(step).max(kept.midpoint(lost));
+            if stays(split)? {
+                kept = split
+            } else {
+                lost = split
+            }
+            step *= 2;
+        }
+        if lost == last && stays(last)? {
+            // This trace is right, and the direct evidence now shows that the others are not.
+            return Ok(());
+        }
+        let tree = observations.tree();
+        self.folding.absorb(tree);
+        self.reopen(tree, path[kept]);
+        self.review(tree, path[kept]);
+        Ok(())
+    }
+}

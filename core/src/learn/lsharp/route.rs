@@ -1,0 +1,73 @@
+//! The cheapest way to a transition that needs attention.
+
+use super::folding::{Folding, Transition};
+use crate::automata::{Id, Input, State};
+
+/// A breadth-first search whose tables are kept, since most searches end after a few states.
+pub(super) struct Router {
+    reset_cost: usize,
+    /// For each state, the search that last reached it, and by which transition.
+    reached: Vec<(u32, Option<Transition>)>,
+    search: u32,
+}
+
+impl Router {
+    pub fn new(reset_cost: f64) -> Self {
+        Self {
+            reset_cost: reset_cost.round() as usize,
+            reached: Vec::new(),
+            search: 0,
+        }
+    }
+
+    /// The transitions up to and including the nearest `open` one, and whether they begin at
+    /// `start`, as opposed to after a reset.
+    pub fn route(
+        &mut self,
+        folding: &Folding,
+        start: Option<State>,
+        open: impl Fn(Transition) -> bool,
+    ) -> Option<(bool, Vec<Transition>)> {
+        let resumed = start.and_then(|start| self.search(folding, start, &open));
+        let bound = resumed.as_ref().map_or(usize::MAX, Vec::len) as f64 + 0.0;
+        if bound <= self.reset_cost as f64 + 1.0 {
+            return resumed.map(|path| (true, path));
+        }
+        let afresh = self
+            .search(folding, State::INITIAL, &open)
+            .filter(|path| ((path.len() + self.reset_cost) as f64) < bound);
+        afresh
+            .map(|path| (false, path))
+            .or(resumed.map(|path| (true, path)))
+    }
+
+    fn search(
+        &mut self,
+        folding: &Folding,
+        start: State,
+        open: impl Fn(Transition) -> bool,
+    ) -> Option<Vec<Transition>> {
+        self.search += 1;
+        self.reached.resize(folding.states(), (0, None));
+        self.reached[start.index()] = (self.search, None);
+        let mut queue = std::collections::VecDeque::from([start]);
+        while let Some(state) = queue.pop_front() {
+            for t in Input::range(folding.inputs).map(|a| folding.transition(state, a)) {
+                if open(t) {
+                    let earlier = |&t: &Transition| self.reached[folding.source(t).0.index()].1;
+                    let mut path: Vec<_> = std::iter::successors(Some(t), earlier).collect();
+                    path.reverse();
+                    return Some(path);
+                }
+                if let Some(target) = folding
+                    .target(t)
+                    .filter(|q| self.reached[q.index()].0 != self.search)
+                {
+                    self.reached[target.index()] = (self.search, Some(t));
+                    queue.push_back(target);
+                }
+            }
+        }
+        None
+    }
+}
