@@ -48,6 +48,8 @@ impl SystemArgs {
             subject,
             learn: Learn::default(),
             limits: Default::default(),
+            properties: Vec::new(),
+            from: None,
         };
         match (&self.job, &self.simulate, &self.samples) {
             (Some(path), ..) if path.extension().is_some_and(|extension| extension == "dot") => {

@@ -8,7 +8,10 @@ use super::progress::Progress;
 use super::remote::{self, DaemonArgs};
 use super::summary::summary;
 use super::{Exit, Failure};
-use crate::job::{Duration, Hooks, Job, Learn, Limits, Plan, Report, Start, Status, Target};
+use crate::format::dot;
+use crate::job::{
+    Duration, Hooks, Job, Learn, Limits, Plan, Report, Start, Status, Target, read_text,
+};
 use crate::learn::LearnerName;
 use crate::store::Store;
 
@@ -39,6 +42,10 @@ pub(super) struct Args {
     /// Start from the answers of an earlier run of the same system (see `myhill jobs`)
     #[arg(long, value_name = "RUN", conflicts_with = "resume")]
     pub reuse: Option<u64>,
+
+    /// Relearn a changed system cheaply, guided by its old model
+    #[arg(long, value_name = "OLD.dot")]
+    pub from: Option<PathBuf>,
 
     /// Store nothing and count every query; for simulations
     #[arg(long)]
@@ -77,7 +84,19 @@ impl Args {
     pub fn job(&self) -> Result<Job, Failure> {
         let mut job = self.system.load(self.initial.as_deref())?;
         self.apply(&mut job.learn, &mut job.limits);
+        job.from = self.old_model()?;
         Ok(job)
+    }
+
+    /// The text of the model that `--from` names, which is checked here, where its name is known.
+    pub fn old_model(&self) -> Result<Option<String>, Failure> {
+        let Some(path) = &self.from else {
+            return Ok(None);
+        };
+        let text = read_text(path)?;
+        dot::read_any(&text, &Default::default())
+            .map_err(|error| Failure::usage(format!("{}: {error}", path.display())))?;
+        Ok(Some(text))
     }
 
     /// Puts the flags that were given into the settings.

@@ -10,6 +10,7 @@ use toml::de::{DeTable, DeValue};
 
 use super::{Invalid, Job, Learn, Limits, Subject};
 use crate::adapters::config;
+use crate::check::Property;
 
 /// The largest job, model or sample file.
 const MAX_FILE_BYTES: u64 = 1 << 30;
@@ -36,6 +37,8 @@ pub struct JobFile {
     pub learn: Learn,
     /// When to give up.
     pub limits: Limits,
+    /// Rules that the system must keep.
+    pub properties: Vec<Property>,
 }
 
 /// The text of a file that a user named, without a byte-order mark.
@@ -94,6 +97,7 @@ impl JobFile {
             verdicts,
             learn,
             limits,
+            properties,
         } = self;
         let config = Box::new(config::Config {
             system,
@@ -112,6 +116,8 @@ impl JobFile {
             },
             learn,
             limits,
+            properties,
+            from: None,
         }
     }
 }

@@ -28,6 +28,10 @@ pub struct Job {
     pub learn: Learn,
     /// When to give up.
     pub limits: Limits,
+    /// Rules that the system must keep.
+    pub properties: Vec<crate::check::Property>,
+    /// The text of an old model that guides the queries. It is never taken as data.
+    pub from: Option<String>,
 }
 
 /// Why a job cannot be run as it is described. Nothing has been sent.

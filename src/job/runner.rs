@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use super::{Event, History, Hooks, Invalid, Job, Report, Start, Status, Target, advice};
 use crate::automata::{Automaton, Model};
+use crate::check::{Guarded, Requirement};
 use crate::conformance::Oracle;
 use crate::experiment::{Experiment, Outcome, Round, Statistics};
 use crate::format::{dot, samples::Samples};
@@ -18,7 +19,9 @@ pub struct Plan<'a> {
     hooks: &'a Hooks,
     system: Box<dyn System + 'a>,
     oracles: Vec<Box<dyn Oracle + 'a>>,
+    requirements: Vec<Requirement>,
     learner: LearnerName,
+    from: Option<Arc<Model>>,
     identity: Option<Identity>,
     history: Option<History>,
     /// Words whose labels are free, and that the learner is given at once.
@@ -56,13 +59,22 @@ impl<'a> Plan<'a> {
             .learner
             .choose(system.interface(), !job.learn.no_cache);
         let learner = learner.map_err(|error| Invalid::at("learn.learner", error))?;
+        let from = job
+            .from
+            .as_ref()
+            .map(|text| dot::read_any(text, &Default::default()));
+        let from = from
+            .transpose()
+            .map_err(|error| Invalid::at("from", error))?;
         let identity = identity.filter(|_| !job.learn.no_cache);
         Ok(Self {
             job,
             hooks,
+            requirements: job.requirements(&system.interface().inputs)?,
             system,
             oracles,
             learner,
+            from: from.map(|document| Arc::new(document.model)),
             identity,
             history: None,
             revealed: None,
@@ -138,6 +150,7 @@ impl<'a> Plan<'a> {
             Arc::new(move |line| events(Event::Explanation(line.to_owned())));
         let setup = learn::Setup {
             seed: job.learn.seed,
+            from: self.from,
             reset_cost: job.learn.reset_cost,
             search: job.learn.search.clone(),
             explain: job.learn.explain.then_some(explain),
@@ -145,7 +158,10 @@ impl<'a> Plan<'a> {
         let experiment = Experiment {
             learner: self.learner,
             setup,
-            oracle: &mut self.oracles,
+            oracle: &mut Guarded {
+                requirements: &self.requirements,
+                oracle: self.oracles,
+            },
             offered: &mut offered,
         };
         let prepare = |observations: &mut Observations| match self.revealed {

@@ -62,6 +62,7 @@ impl Job {
             return Ok(());
         };
         let blueprint = blueprint(config, directory)?;
+        self.requirements(&blueprint.input_names().collect())?;
         match self
             .limits
             .repeats
@@ -122,7 +123,7 @@ impl Target {
             }
             Subject::Simulated { dot, initial } => {
                 let read = |kind| {
-                    dot::read(
+                    dot::read_any(
                         dot,
                         &ReadOptions {
                             kind,
@@ -133,7 +134,7 @@ impl Target {
                 // The kind to learn is also a hint, for a file that does not show its own.
                 let model = read(None)
                     .or_else(|error| job.learn.kind.map_or(Err(error), |kind| read(Some(kind))));
-                let model = model.map_err(|error| in_file(&error))?;
+                let model = model.map_err(|error| in_file(&error))?.model;
                 let kind = choose(model.automaton.kind());
                 (
                     kind,
@@ -187,6 +188,14 @@ impl Target {
         }
     }
 
+    /// The model, if it is the system.
+    pub fn simulated(&self) -> Option<&Automaton<'static>> {
+        match &self.source {
+            Source::Simulated(model) => Some(&model.automaton),
+            _ => None,
+        }
+    }
+
     /// The labelled words, if they are the system.
     pub fn samples(&self) -> Option<&Samples> {
         match &self.source {
@@ -231,25 +240,23 @@ impl Target {
 }
 
 impl super::Learn {
-    /// The oracles that these settings name. The exact ones need a simulated `target`.
+    /// What the oracles are built from. The exact ones need a simulated `target`.
+    pub fn setup<'a>(&self, target: Option<&'a Automaton<'a>>) -> conformance::Setup<'a> {
+        conformance::Setup {
+            seed: self.seed,
+            extra_states: self.extra_states,
+            effort: self.effort,
+            reset_cost: self.reset_cost,
+            target,
+        }
+    }
+
+    /// The oracles that these settings name.
     pub fn build_oracles<'a>(
         &self,
         target: Option<&'a Automaton<'a>>,
     ) -> Result<Vec<Box<dyn Oracle + 'a>>, Invalid> {
-        let Self {
-            seed,
-            extra_states,
-            effort,
-            reset_cost,
-            ..
-        } = *self;
-        let setup = conformance::Setup {
-            seed,
-            extra_states,
-            effort,
-            reset_cost,
-            target,
-        };
+        let setup = self.setup(target);
         let names = if self.oracles.is_empty() {
             &[OracleName::Walk][..]
         } else {

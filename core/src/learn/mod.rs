@@ -13,7 +13,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
-use crate::automata::{Automaton, Input, Kind, Output, Word};
+use crate::automata::{Automaton, Input, Kind, Model, Output, Word};
 use crate::query::{Interface, Observations, Sort, Stop};
 
 /// An active learning algorithm. It asks nothing until its first hypothesis is wanted.
@@ -46,6 +46,8 @@ pub struct Setup {
     pub seed: u64,
     /// What one reset costs, in inputs.
     pub reset_cost: f64,
+    /// An old model of the system, to guide the queries.
+    pub from: Option<Arc<Model>>,
     /// For the learners that take don't-care answers.
     pub search: incomplete::Search,
     /// Where to explain each step, if the user wants to watch.
@@ -57,6 +59,7 @@ impl Default for Setup {
         Self {
             seed: 0,
             reset_cost: 1.0,
+            from: None,
             search: Default::default(),
             explain: None,
         }
