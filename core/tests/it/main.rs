@@ -6,6 +6,7 @@ mod diff;
 mod dot;
 mod incomplete;
 mod nfa;
+mod noise;
 mod promises;
 mod properties;
 mod samples;
