@@ -2,49 +2,87 @@
 
 pub use myhill_core::check::*;
 
-use crate::automata::{Alphabet, Input, Kind, Model};
+use crate::automata::{Alphabet, Automaton, Input, Kind, Model};
+use crate::conformance::Oracle;
 use crate::job::{Hooks, Invalid, Job, Subject, Target, read_text};
 use crate::query::{Observations, System};
 use crate::simulation;
 
 /// Tests the system of a job against a model. No stored answer is used, and none is stored.
-///
-/// The job's oracles replace the default tests, and its time limit is their budget.
-pub fn run(job: &Job, model: &Model, hooks: &Hooks) -> Result<Report, Invalid> {
-    let model = &comparable(model, job.learn.kind)?;
-    let mut job = job.clone();
-    job.learn.kind = Some(model.automaton.kind());
+pub fn run(mut job: Job, model: &Model, hooks: &Hooks) -> Result<Report, Invalid> {
+    let model = &agree_on_kind(&mut job, model)?;
     let target = Target::open(&job)?;
-    let stages = match target.samples() {
-        Some(_) => target.oracles(&job)?,
-        None => stages(&job.learn.oracles, &job.learn.setup(target.simulated()))
-            .map_err(|error| Invalid::at("learn.oracles", error))?,
-    };
-    run_on(
-        &job,
-        model,
-        target.system(&job, hooks).as_mut(),
-        stages,
-        hooks,
-    )
+    Ok(Plan::new(&job, &target, model, hooks)?.run())
 }
 
-/// Like [`run`], on any system whose kind is the model's.
-pub fn run_on(
-    job: &Job,
-    model: &Model,
-    system: &mut dyn System,
-    stages: Vec<Box<dyn crate::conformance::Oracle + '_>>,
-    hooks: &Hooks,
-) -> Result<Report, Invalid> {
-    let requirements = &job.requirements(&system.interface().inputs)?;
-    let check = Check {
-        model,
-        stages,
-        requirements,
+/// Sets the kind as which the job's system is observed, and returns the model in that kind.
+pub fn agree_on_kind(job: &mut Job, model: &Model) -> Result<Model, Invalid> {
+    let own = model.automaton.kind();
+    let kind = match job.learn.kind {
+        // A Mealy machine says nothing about the reply to a reset.
+        Some(Kind::Moore) if own == Kind::Mealy => own,
+        asked => asked.unwrap_or(own),
     };
-    let observations = Observations::new(system);
-    Ok(check.run(&mut observations.watched(hooks.monitor.clone(), job.limits.start())))
+    job.learn.kind = Some(kind);
+    let misfit = format!("the model is of the kind {own}, and the job of the kind {kind}");
+    simulation::target(model, kind).map_err(|_| Invalid::at("learn.kind", misfit))
+}
+
+/// A check that is valid, and has sent nothing yet. Its job and model have [agreed](agree_on_kind).
+///
+/// The job's oracles replace the default tests, and its time limit is their budget.
+pub struct Plan<'a> {
+    job: &'a Job,
+    model: &'a Model,
+    hooks: &'a Hooks,
+    system: Box<dyn System + 'a>,
+    stages: Vec<Box<dyn Oracle + 'a>>,
+    requirements: Vec<Requirement>,
+}
+
+impl<'a> Plan<'a> {
+    /// The plan for a job on its own target. Samples are checked exactly.
+    pub fn new(
+        job: &'a Job,
+        target: &'a Target,
+        model: &'a Model,
+        hooks: &'a Hooks,
+    ) -> Result<Self, Invalid> {
+        let stages = match target.samples() {
+            Some(_) => target.oracles(job)?,
+            None => job.stages(target.simulated())?,
+        };
+        Self::with_system(job, target.system(job, hooks), stages, model, hooks)
+    }
+
+    /// The plan for a job's settings on any system, with tests such as those of [`Job::stages`].
+    pub fn with_system(
+        job: &'a Job,
+        system: Box<dyn System + 'a>,
+        stages: Vec<Box<dyn Oracle + 'a>>,
+        model: &'a Model,
+        hooks: &'a Hooks,
+    ) -> Result<Self, Invalid> {
+        Ok(Self {
+            requirements: job.requirements(&system.interface().inputs)?,
+            job,
+            model,
+            hooks,
+            system,
+            stages,
+        })
+    }
+
+    /// Runs the check. The system is stopped on return.
+    pub fn run(mut self) -> Report {
+        let check = Check {
+            model: self.model,
+            stages: self.stages,
+            requirements: &self.requirements,
+        };
+        let (monitor, limits) = (self.hooks.monitor.clone(), self.job.limits.start());
+        check.run(&mut Observations::new(self.system.as_mut()).watched(monitor, limits))
+    }
 }
 
 /// Checks the properties of a job on a model alone. The system is not started.
@@ -58,22 +96,21 @@ pub fn run_offline(job: &Job, model: &Model) -> Result<Report, Invalid> {
         let result = requirement.on_model(model);
         (report.properties).push(result.map_err(|error| Invalid::at("", error))?);
     }
+    report.offline = true;
     report.conclude(None);
     Ok(report)
 }
 
-/// The model in the kind as which the system is to be observed.
-fn comparable(model: &Model, asked: Option<Kind>) -> Result<Model, Invalid> {
-    let own = model.automaton.kind();
-    let kind = match asked {
-        Some(Kind::Moore) if own == Kind::Mealy => own,
-        _ => asked.unwrap_or(own),
-    };
-    let misfit = format!("the model is of the kind {own}, and the job of the kind {kind}");
-    simulation::target(model, kind).map_err(|_| Invalid::at("learn.kind", misfit))
-}
-
 impl Job {
+    /// The tests of a check with these settings. The exact oracles need a `simulated` model.
+    pub fn stages<'a>(
+        &self,
+        simulated: Option<&'a Automaton<'a>>,
+    ) -> Result<Vec<Box<dyn Oracle + 'a>>, Invalid> {
+        stages(&self.learn.oracles, &self.learn.setup(simulated))
+            .map_err(|error| Invalid::at("learn.oracles", error))
+    }
+
     /// The job's properties, for a system with these inputs.
     pub fn requirements(&self, inputs: &Alphabet<Input>) -> Result<Vec<Requirement>, Invalid> {
         let load = |path: &str| match &self.subject {

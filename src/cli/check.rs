@@ -1,10 +1,140 @@
 //! `myhill check`.
 
+use std::path::PathBuf;
+
+use super::args::{SystemArgs, TestingArgs};
+use super::output::{check_writable, print, print_json, say, write_file};
+use super::progress::Progress;
+use super::remote::DaemonArgs;
+use super::show::{Format, ReadingArgs, draw};
 use super::{Exit, Failure};
+use crate::check::{self, Report, Verdict};
+use crate::format::dot::{self, Document};
+use crate::job::{Duration, Job, Learn, Limits, Subject};
+use crate::report::html::Page;
+use crate::report::junit;
+use crate::report::picture::Picture;
+use crate::report::text::{self, Files};
 
 #[derive(Debug, clap::Args)]
-pub(super) struct Args {}
+#[command(mut_arg("oracles", |arg| arg.help(
+    "How to test after each transition was; several, separated by commas, run in turn \
+     [default: each pair of transitions, then walk]"
+)))]
+#[command(mut_arg("kind", |arg| arg.help("The kind of a model whose file does not state it")))]
+pub(super) struct Args {
+    #[command(flatten)]
+    pub system: SystemArgs,
 
-pub(super) fn run(_: Args) -> Result<Exit, Failure> {
-    Err(Failure::usage("not built yet"))
+    /// What the system should behave like, as DOT or JSON
+    #[arg(long, value_name = "MODEL.dot")]
+    against: PathBuf,
+
+    /// Print the result as one JSON object
+    #[arg(long)]
+    json: bool,
+
+    /// Also write the result as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+
+    /// Also write the result as a page, with the model
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+
+    /// Stop testing after this long, such as 90s; it passes if each transition was tested by then
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    max_time: Option<std::time::Duration>,
+
+    /// Check only the job's properties, on the model, and start no system
+    #[arg(long, requires = "job", conflicts_with = "daemon")]
+    offline: bool,
+
+    #[command(flatten)]
+    testing: TestingArgs,
+
+    /// The initial state of a model that does not mark one
+    #[arg(long, value_name = "STATE")]
+    initial: Option<String>,
+
+    #[command(flatten)]
+    pub remote: DaemonArgs,
+}
+
+impl Args {
+    /// The job, with the flags put in.
+    pub fn job(&self) -> Result<Job, Failure> {
+        let mut job = self.system.load(None)?;
+        if let Subject::Simulated { dot, initial } = &mut job.subject
+            && self.initial.is_some()
+            && dot::read_any(dot, &Default::default()).is_err()
+        {
+            initial.clone_from(&self.initial);
+        }
+        self.apply(&mut job.learn, &mut job.limits);
+        Ok(job)
+    }
+
+    /// Puts the flags that were given into the settings.
+    pub fn apply(&self, learn: &mut Learn, limits: &mut Limits) {
+        self.testing.apply(learn);
+        limits.time = self.max_time.map(Duration).or(limits.time);
+    }
+}
+
+pub(super) fn run(args: Args) -> Result<Exit, Failure> {
+    for path in args.junit.iter().chain(&args.html) {
+        check_writable(path)?;
+    }
+    let reading = ReadingArgs {
+        kind: args.testing.kind,
+        initial: args.initial.clone(),
+    };
+    let document = reading.read(&args.against)?;
+    let progress = Progress::start()?;
+    let report = match args.offline {
+        true => check::run_offline(&args.job()?, &document.model)?,
+        false => check::run(args.job()?, &document.model, &progress.hooks)?,
+    };
+    let cancelled = progress.hooks.monitor.is_cancelled();
+    drop(progress);
+    deliver(&args, &document, &report)?;
+    Ok(match report.verdict {
+        Verdict::Same => Exit::Done,
+        Verdict::Different | Verdict::Violated => Exit::Different,
+        Verdict::Unfinished if cancelled => Exit::Interrupted,
+        Verdict::Unfinished => Exit::Unfinished,
+    })
+}
+
+fn deliver(args: &Args, document: &Document, report: &Report) -> Result<(), Failure> {
+    let job = args.system.job.as_ref().map(|path| path.to_string_lossy());
+    let files = Files {
+        model: &args.against.to_string_lossy(),
+        job: job.as_deref(),
+    };
+    if let Some(error) = &report.error {
+        say(&format!("error: {error}"));
+    }
+    let findings = text::check(report, files);
+    if args.json {
+        say(text::plain(&findings).trim_end());
+        print_json(report)?;
+    } else {
+        print(text::plain(&findings))?;
+    }
+    if let Some(path) = &args.junit {
+        write_file(path, junit::write(report, files))?;
+    }
+    if let Some(path) = &args.html {
+        let page = Page {
+            title: files.model,
+            document,
+            picture: Picture::new(document, None),
+            findings: [findings, text::error(report)].concat(),
+            run: None,
+        };
+        write_file(path, draw(page, Format::Html)?)?;
+    }
+    Ok(())
 }

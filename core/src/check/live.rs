@@ -47,6 +47,8 @@ pub struct Report {
     pub properties: Vec<PropertyResult>,
     /// What the tests prove, if they found no difference.
     pub guarantee: Guarantee,
+    /// Whether only the properties were checked, on the model alone.
+    pub offline: bool,
     /// Whether the time ran out before the last test.
     pub out_of_time: bool,
     /// What reached the system.
@@ -75,6 +77,7 @@ impl Report {
             steps: Vec::new(),
             properties: Vec::new(),
             guarantee: Guarantee::None,
+            offline: false,
             out_of_time: false,
             cost: Cost::default(),
             seconds: 0.0,
@@ -151,6 +154,8 @@ impl Check<'_> {
             if failure.is_some() {
                 break;
             }
+            // `walk` would count the earlier stages as tests of its own.
+            observations.refute();
             match search(observations, model, oracle.as_mut()) {
                 Ok(None) => report.guarantee = report.guarantee.max(oracle.guarantee()),
                 Ok(found) => failure = found,

@@ -30,7 +30,7 @@ pub struct Changes {
 }
 
 /// What happened to a state or a transition.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Change {
@@ -155,6 +155,8 @@ impl Changes {
             transitions: Vec::new(),
             model: None,
         };
+        // What changed in the states that both have explains the rest, so it is listed first.
+        rows.sort_by_key(|[p, q]| (q.is_none(), p.is_none()));
         for row in rows {
             changes.compare(&sides, row, &inputs);
         }
