@@ -73,6 +73,7 @@ impl Blueprint {
         } = &config.verdicts;
         let verdicts = Table::new([accept, reject, dont_care], &Key::new("verdicts"))?;
         let identity = identity::of_system(config, &directory);
+        // A placeholder can stand in almost any string.
         let needs_tmp = server.is_some() || format!("{config:?}").contains("{{tmp");
         Ok(Self {
             plan,
@@ -155,6 +156,14 @@ impl Blueprint {
         self.stepwise().map_or(&[], |plan| &plan.finals)
     }
 
+    /// Whether all the outputs with this verdict are final, and there are some.
+    pub fn is_final_verdict(&self, verdict: Verdict) -> bool {
+        let outputs = self.verdicts.answers(verdict);
+        outputs.is_some_and(|outputs| {
+            !outputs.is_empty() && outputs.iter().all(|output| self.is_final(output))
+        })
+    }
+
     /// Whether the system's frames are better shown in hex than as text.
     pub fn is_binary(&self) -> bool {
         self.stepwise().is_some_and(|plan| plan.reader.namer.binary)
@@ -199,6 +208,12 @@ impl Blueprint {
         self.stepwise().map_or_else(Vec::new, |plan| {
             plan.transport.resources(&self.site.directory)
         })
+    }
+
+    /// The address or serial path that the job lists for this copy alone.
+    pub fn place(&self, copy: usize) -> Option<String> {
+        let listed = copy < self.max_copies()?;
+        listed.then_some(self.stepwise()?.transport.title(copy, &Default::default()))
     }
 
     /// How many independent copies of the system there can be; `None` for any number.

@@ -76,6 +76,12 @@ impl<T: Ord + Clone + Display> Table<T> {
         self.listed.get(answer).copied().or(self.otherwise)
     }
 
+    /// All answers with this verdict; `None` if it is that of any answer not listed.
+    pub fn answers(&self, verdict: Verdict) -> Option<Vec<&T>> {
+        let listed = self.listed.iter().filter(|(_, other)| **other == verdict);
+        (self.otherwise != Some(verdict)).then(|| listed.map(|(answer, _)| answer).collect())
+    }
+
     pub fn is_empty(&self) -> bool {
         self.listed.is_empty()
     }

@@ -141,3 +141,26 @@ fn outputs_have_verdicts() {
     ));
     assert!(closed.verdict("other").is_err() && !closed.has_dont_care());
 }
+
+#[test]
+fn a_verdict_is_final_if_all_its_outputs_are() {
+    let blueprint = blueprint(&format!(
+        "{CAT}{A}{STEPS}verdicts = {{ accept = ['y', 'done'], dont-care = ['?'] }}\n\
+         outputs.final = ['done', '?', 'dead']"
+    ));
+    let verdicts = [Verdict::Accept, Verdict::Reject, Verdict::DontCare];
+    assert_eq!(
+        verdicts.map(|verdict| blueprint.is_final_verdict(verdict)),
+        [false, false, true]
+    );
+}
+
+#[test]
+fn only_a_listed_copy_has_a_place() {
+    let listed = blueprint(&format!("{A}system.tcp.addresses = ['a:1', 'b:1']"));
+    assert_eq!(
+        [listed.place(1), listed.place(2)],
+        [Some("b:1".to_owned()), None]
+    );
+    assert_eq!(blueprint(&format!("{A}{CAT}")).place(0), None);
+}
