@@ -11,7 +11,8 @@ use rustix::process::{Pid, Signal, kill_process};
 
 use crate::support::{DOOR, DOOR_JOB, Ran, Sandbox};
 
-fn shell(script: &str, rest: &str) -> Sandbox {
+/// A job for the door's inputs whose program is `script`, with `rest` added.
+pub fn shell(script: &str, rest: &str) -> Sandbox {
     let job = format!("{DOOR_JOB}{rest}");
     Sandbox::new(&[("door.sh", script), ("job.toml", &job)])
 }

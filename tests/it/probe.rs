@@ -5,7 +5,8 @@ use std::process::{Child, Stdio};
 
 use serde_json::Value;
 
-use crate::support::{DOOR, DOOR_JOB, Sandbox};
+use crate::faults::shell;
+use crate::support::{DOOR, Sandbox};
 
 const MEALY: &str = r#"digraph { __start0 -> a
     a -> b [label="coin/thanks"]  a -> a [label="push/locked"]
@@ -14,11 +15,6 @@ const MEALY: &str = r#"digraph { __start0 -> a
 /// Words that end in `a`, as an NFA.
 const NFA: &str = r#"digraph { __start0 -> p  q [shape=doublecircle]
     p -> p [label="a"]  p -> p [label="b"]  p -> q [label="a"] }"#;
-
-fn shell(script: &str, rest: &str) -> Sandbox {
-    let job = format!("{DOOR_JOB}{rest}");
-    Sandbox::new(&[("door.sh", script), ("job.toml", &job)])
-}
 
 #[track_caller]
 fn assert_in_order(text: &str, parts: &[&str]) {
