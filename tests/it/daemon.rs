@@ -1,1 +1,11 @@
-//! Tests of `daemon`.
+//! The daemon, through the command and through its API.
+
+mod access;
+mod api;
+mod clients;
+mod command;
+mod drift;
+mod durable;
+mod gate;
+mod languages;
+mod support;
