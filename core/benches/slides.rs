@@ -1,7 +1,7 @@
 //! The learners for "don't care" on Oliveira and Silva's samples, beside published figures.
 //!
-//! `cargo bench --bench slides -- [PART...]`, where a part is `auto`, `table`, `active`, `generated`
-//! or `budget`. All but `generated` need `MYHILL_CORPUS`. Times are CPU times.
+//! `cargo bench --bench slides -- [PART...]`, where a part is `auto`, `table`, `active`, `generated`,
+//! `protocols` or `budget`. The corpus is found through `MYHILL_CORPUS`. Times are CPU times.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -11,12 +11,13 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use cpu_time::ThreadTime;
 use myhill_core::Rng;
-use myhill_core::automata::{Id, Kind, Output, State, random};
+use myhill_core::automata::{Automaton, Id, Kind, Machine, Output, State, random};
+use myhill_core::conformance::Walk;
 use myhill_core::experiment::{Experiment, Statistics};
 use myhill_core::format::samples;
 use myhill_core::learn::incomplete::{Encoding, Search};
 use myhill_core::learn::{LearnerName, Setup};
-use myhill_core::query::Observations;
+use myhill_core::query::{Interface, Observations, Reply, Request, Sort, System};
 use rand::SeedableRng;
 
 /// The mean seconds and worklist items of L* with blanks by learned size, as its authors report them.
@@ -245,6 +246,100 @@ fn generated() {
     println!("under 0.5 s: {:.1}%", mean(&shares, |&share| share));
 }
 
+/// A whole-word system: a DFA in which some transitions are misuse, after which nothing matters.
+struct Protocol {
+    interface: Interface,
+    /// Its last state is the sink for misuse.
+    machine: Machine,
+}
+
+impl Protocol {
+    fn new(states: usize, inputs: usize, rng: &mut Rng) -> Self {
+        let mut machine = random::machine(rng, Kind::Dfa, states, inputs, 2);
+        let misuse = machine.add_state(Output::DONT_CARE);
+        for state in State::range(states) {
+            machine.set_target(state, random::input(rng, inputs), misuse);
+        }
+        let names = (0..inputs).map(|a| a.to_string()).collect();
+        let interface = Interface {
+            dont_care: true,
+            ..Interface::new(Kind::Dfa, Sort::WholeWord, names)
+        };
+        Self { interface, machine }
+    }
+
+    fn is_met_by(&self, dfa: &Machine) -> bool {
+        let mut pairs = indexmap::IndexSet::from([(State::INITIAL, State::INITIAL)]);
+        let mut next = 0;
+        while let Some(&(p, q)) = pairs.get_index(next) {
+            pairs.extend(
+                dfa.inputs()
+                    .map(|a| (self.machine.target(p, a), dfa.target(q, a))),
+            );
+            next += 1;
+        }
+        !pairs
+            .iter()
+            .any(|&(p, q)| self.machine.label(p).contradicts(dfa.label(q)))
+    }
+}
+
+impl System for Protocol {
+    fn interface(&self) -> &Interface {
+        &self.interface
+    }
+
+    fn run(&mut self, batch: &[Request]) -> Vec<Reply> {
+        let verdict = |request: &Request| Ok(self.machine.answer(State::INITIAL, &request.word));
+        batch
+            .iter()
+            .map(|request| Reply::verdict(request, verdict(request)))
+            .collect()
+    }
+}
+
+fn protocols() {
+    const EACH: u64 = 10;
+    println!(
+        "\nthe default oracle, on {EACH} protocols each: 4 inputs, one a misuse in each state"
+    );
+    println!("learner         states  right  minimal  membership      cost    mean s");
+    for (learner, sizes) in [
+        (LearnerName::MergeSearch, &[5, 10, 20, 40][..]),
+        (LearnerName::LstarBlanks, &[5, 10]),
+        (LearnerName::LeuckerNeider, &[5, 10]),
+    ] {
+        for &states in sizes {
+            let run = |seed| {
+                let start = ThreadTime::now();
+                let mut protocol = Protocol::new(states, 4, &mut Rng::seed_from_u64(seed));
+                let experiment = Experiment {
+                    learner,
+                    setup: Setup::default(),
+                    oracle: &mut Walk::new(&Default::default()),
+                    offered: &mut |_, _| {},
+                };
+                let outcome = experiment.run(&mut Observations::new(&mut protocol));
+                let model = outcome.model.expect("nothing stops it");
+                let right =
+                    matches!(&model.automaton, Automaton::Machine(dfa) if protocol.is_met_by(dfa));
+                (right, outcome.statistics, start.elapsed().as_secs_f64())
+            };
+            let runs: Vec<_> = (0..EACH).map(run).collect();
+            println!(
+                "{learner:15} {states:6} {:6} {:8} {:11.0} {:9.0} {:9.3}",
+                runs.iter().filter(|run| run.0).count(),
+                runs.iter()
+                    .filter(|run| run.1.minimal == Some(true))
+                    .count(),
+                mean(&runs, |run| run.1.membership_queries as f64),
+                mean(&runs, |run| run.1.cost.total() as f64),
+                mean(&runs, |run| run.2),
+            );
+        }
+    }
+}
+
 /// How long the default budget lasts.
 fn budget() {
     println!("\nlong words only, from a DFA of 8 states");
@@ -270,11 +365,12 @@ fn main() {
         .skip(1)
         .filter(|a| !a.starts_with('-'))
         .collect();
-    let parts: [(&str, fn()); 5] = [
+    let parts: [(&str, fn()); 6] = [
         ("auto", auto),
         ("table", table),
         ("active", active),
         ("generated", generated),
+        ("protocols", protocols),
         ("budget", budget),
     ];
     for (name, part) in parts {
