@@ -54,9 +54,12 @@ fn a_word_with_both_labels_is_a_bad_file() {
 fn the_iterator_is_learned_without_its_length() {
     let sandbox = Sandbox::new(&[("iterator.sh", ITERATOR), ("job.toml", ITERATOR_JOB)]);
     for learner in LEARNERS {
-        let model = sandbox
-            .run(&["learn", "job.toml", "--learner", learner], 0)
-            .model();
+        let mut args = vec!["learn", "job.toml", "--learner", learner];
+        if learner != "auto" {
+            // It starts far fewer processes than the default.
+            args.extend(["--oracle", "wp", "--extra-states", "2"]);
+        }
+        let model = sandbox.run(&args, 0).model();
         assert_eq!(model.automaton.states(), 3, "{learner}");
         assert!(accepts(
             &model,
@@ -100,8 +103,8 @@ fn an_exit_code_can_mean_dont_care() {
 
 #[test]
 fn past_the_budget_there_is_a_model_and_a_bound() {
-    // No two of the short words can be told apart, so only a search proves the size.
-    let job = LENGTHS_JOB.replace("0|3) exit 0;; 1|2|4|5)", "3) exit 0;; 4|5)");
+    // No answer tells the empty word from `a`, so only a search proves the size.
+    let job = LENGTHS_JOB.replace("0|3) exit 0;; 1|2|4|5)", "3) exit 0;; 5)");
     let sandbox = Sandbox::new(&[("job.toml", &format!("{job}\n[learn.search]\nbudget = 0\n"))]);
     let ran = sandbox.run(&["learn", "job.toml", "--json"], 0);
     let result = ran.json();
