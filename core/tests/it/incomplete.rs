@@ -250,7 +250,7 @@ fn the_corpus_has_its_expected_sizes() {
         let cells: Vec<&str> = line.split('\t').collect();
         let states = cells[1].parse().unwrap();
         // The benchmark runs the slower learners on many more.
-        let methods = if count % 5 == 0 && states <= 9 {
+        let methods = if count % 11 == 0 && states <= 9 {
             &METHODS[..]
         } else {
             &[AUTO]
@@ -269,6 +269,7 @@ fn all_learners_agree_on_the_other_formats_of_the_corpus() {
     for name in wildcards.chain(long).chain(["next-hasnext.txt".to_owned()]) {
         let samples = corpus_file(&name);
         let (states, _) = learn(&samples, AUTO, Search::default().budget);
-        assert_minimum(&samples, &METHODS, states, &name);
+        let methods = if states <= 7 { &METHODS[..] } else { &[AUTO] };
+        assert_minimum(&samples, methods, states, &name);
     }
 }

@@ -31,6 +31,7 @@ fn every_way_to_save_a_file_gives_the_same_words() {
         ",+\r1,-\r01,+\r",
         "sep=;\nWord;Label;\n;TRUE;\n1;FALSE;\n01;TRUE;\n;;\n",
         "\"word\",\"label\"\n\"\",\"1\"\n\"1\",\"0\"\n\"01\",\"1\"\n",
+        ",note,Word,Label\n0,a,,1.0\n1,b,1,0.0\n2,,01,1.0\n",
         "label,word\n1,\n0,1\n1,01\n",
         "# My samples, so far\n ,  accept\n 1 , Reject \n01,yes",
         "01\t1\n1\t0\n\t1\n",
@@ -90,7 +91,8 @@ fn errors_name_the_line_and_the_cause() {
         ("0,+\n1,\n", "line 2: expected a word and its label"),
         ("0,t\n1,+", "line 1: \"t\" is not a label"),
         ("0;maybe\n1;+", "line 1: \"maybe\" is not a label"),
-        ("0,+\n0,1,+", "line 2: there are more than two columns"),
+        ("0,+\n0,1,+", "line 2: too many columns"),
+        ("01,+\n1 1,-\n00,-", "line 2: \"1 1\" has a blank"),
         ("0,+\n\"1,+\n11,-", "line 2: a quote is not closed"),
         (
             "2 2\n1 1 0\n",

@@ -25,10 +25,16 @@ pub enum Cause {
         "{0:?} is not a label: expected + or -, 1 or 0, true or false, or ? for \"don't care\""
     )]
     UnknownLabel(String),
-    #[error("there are more than two columns; quote a word that contains {0:?}")]
+    #[error(
+        "too many columns: quote a word that contains {0:?}, or put the headings \"word\" and \"label\" above those two"
+    )]
     ExtraColumn(char),
     #[error("a quote is not closed on this line")]
     OpenQuote,
+    #[error(
+        "{0:?} has a blank, but most words have none: either blanks separate all letters, or each character is one"
+    )]
+    StrayBlank(String),
     #[error(
         "the word {word:?} is {} here, and {} on line {other_line}",
         if *accepted { "accepted" } else { "rejected" },

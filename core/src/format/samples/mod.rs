@@ -57,8 +57,12 @@ pub fn read(text: &str) -> Result<Samples, ReadError> {
 
 /// The verdict that a label stands for.
 fn label(text: &str) -> Option<Output> {
-    const ACCEPT: &[&str] = &["+", "1", "true", "yes", "accept", "accepted", "positive"];
-    const REJECT: &[&str] = &["-", "0", "false", "no", "reject", "rejected", "negative"];
+    const ACCEPT: &[&str] = &[
+        "+", "1", "1.0", "true", "yes", "accept", "accepted", "positive",
+    ];
+    const REJECT: &[&str] = &[
+        "-", "0", "0.0", "false", "no", "reject", "rejected", "negative",
+    ];
     let among = |names: &[&str]| names.iter().any(|name| name.eq_ignore_ascii_case(text));
     match text {
         "?" => Some(Output::DONT_CARE),

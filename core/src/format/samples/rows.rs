@@ -1,5 +1,7 @@
 //! Rows of a word and its label, as benchmarks and spreadsheets write them.
 
+use rustc_hash::FxHashSet;
+
 use super::error::excerpt;
 use super::{Cause, Draft, MAX_EXPANSION, ReadError, is_comment, label};
 use crate::automata::Output;
@@ -17,10 +19,7 @@ struct Row {
 
 pub(super) fn read(text: &str, draft: &mut Draft) -> Result<(), ReadError> {
     let rows = split(text)?;
-    if rows
-        .iter()
-        .any(|row| row.word.contains(char::is_whitespace))
-    {
+    if has_spaced_letters(&rows)? {
         return add(rows, draft, |word| word.split_whitespace().collect());
     }
     let is_binary = |row: &Row| row.word.bytes().all(|letter| b"01X".contains(&letter));
@@ -28,6 +27,25 @@ pub(super) fn read(text: &str, draft: &mut Draft) -> Result<(), ReadError> {
         return expand(rows, draft);
     }
     add(rows, draft, |word| word.split_inclusive(|_| true).collect())
+}
+
+/// Whether blanks separate the letters. One stray blank must not turn all other words into letters.
+fn has_spaced_letters(rows: &[Row]) -> Result<bool, ReadError> {
+    let (spaced, solid): (Vec<&Row>, Vec<&Row>) = rows
+        .iter()
+        .partition(|row| row.word.contains(char::is_whitespace));
+    let Some(first) = spaced.first() else {
+        return Ok(false);
+    };
+    let letters: FxHashSet<&str> = spaced
+        .iter()
+        .flat_map(|row| row.word.split_whitespace())
+        .collect();
+    let is_stranger = |row: &&&Row| row.word.chars().count() > 1 && !letters.contains(&*row.word);
+    if solid.iter().filter(is_stranger).count() > spaced.len() {
+        return Err(Cause::StrayBlank(excerpt(&first.word)).at(first.line));
+    }
+    Ok(true)
 }
 
 fn add(rows: Vec<Row>, draft: &mut Draft, letters: fn(&str) -> Vec<&str>) -> Result<(), ReadError> {
@@ -106,7 +124,7 @@ fn split_at(text: &str, separator: u8) -> Result<Vec<Row>, ReadError> {
         .flexible(true)
         .from_reader(body.as_bytes());
     let mut record = csv::StringRecord::new();
-    let mut label_first = false;
+    let (mut named, mut width) = (None, 2);
     let mut rows = Vec::with_capacity(lines.len());
     for (i, &(line, raw)) in lines.iter().enumerate() {
         reader
@@ -115,21 +133,24 @@ fn split_at(text: &str, separator: u8) -> Result<Vec<Row>, ReadError> {
         if record.as_slice().contains('\n') {
             return Err(Cause::OpenQuote.at(line));
         }
-        let mut cells = record.iter().map(str::trim);
-        let (Some(mut word), Some(mut name)) = (cells.next(), cells.next()) else {
+        if i == 0
+            && let Some(columns) = headings(&record)
+        {
+            (named, width) = (Some(columns), record.len());
+            continue;
+        }
+        let [Some(word), Some(name)] = named
+            .unwrap_or([0, 1])
+            .map(|i| record.get(i).map(str::trim))
+        else {
             return Err(Cause::NoLabel(excerpt(raw)).at(line));
         };
-        if cells.any(|cell| !cell.is_empty()) {
+        if record
+            .iter()
+            .skip(width)
+            .any(|cell| !cell.trim().is_empty())
+        {
             return Err(Cause::ExtraColumn(separator.into()).at(line));
-        }
-        if i == 0 && label(name).is_none() && !name.is_empty() {
-            label_first = is_among(word, LABEL_HEADINGS);
-            if label_first || is_among(word, WORD_HEADINGS) || is_among(name, LABEL_HEADINGS) {
-                continue;
-            }
-        }
-        if label_first {
-            (word, name) = (name, word);
         }
         let verdict = label(name).ok_or_else(|| match name {
             "" => Cause::NoLabel(excerpt(raw)).at(line),
@@ -152,7 +173,21 @@ fn is_skipped(line: &str) -> bool {
     is_comment(line) || rest.chars().all(is_filler)
 }
 
-fn is_among(cell: &str, headings: &[&str]) -> bool {
-    let cell = cell.to_lowercase();
-    headings.iter().any(|heading| cell.starts_with(heading))
+/// The columns of the words and of the labels, if the row names them. Of two, one name is enough.
+fn headings(row: &csv::StringRecord) -> Option<[usize; 2]> {
+    let cells: Vec<String> = row.iter().map(|cell| cell.trim().to_lowercase()).collect();
+    let find = |names: &[&str]| {
+        cells
+            .iter()
+            .position(|cell| names.iter().any(|name| cell.starts_with(name)))
+    };
+    let columns = match (find(WORD_HEADINGS), find(LABEL_HEADINGS), cells.len()) {
+        (Some(word), Some(label), _) => [word, label],
+        (Some(word), None, 2) => [word, 1 - word],
+        (None, Some(label), 2) => [1 - label, label],
+        _ => return None,
+    };
+    let name = &cells[columns[1]];
+    let is_sample = cells.get(1).is_some_and(|cell| label(cell).is_some());
+    (!name.is_empty() && !is_sample).then_some(columns)
 }

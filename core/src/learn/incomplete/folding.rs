@@ -124,15 +124,12 @@ impl Folding {
         blues.sort_unstable_by_key(order);
     }
 
-    /// Lists the merges that are possible for a blue node, but no more than `most`.
-    pub fn merges(&mut self, blue: Node, most: usize, merges: &mut Vec<Merge>) {
+    /// Lists the merges that are possible for a blue node.
+    pub fn merges(&mut self, blue: Node, merges: &mut Vec<Merge>) {
         merges.clear();
         self.failed[blue.index()].grow(self.reds.len());
         self.steps += self.reds.len() / 8;
         for place in 0..self.reds.len() {
-            if merges.len() == most {
-                break;
-            }
             if self.failed[blue.index()].contains(place) {
                 continue;
             }

@@ -10,7 +10,7 @@ use crate::query::{Node, Observations, Stop};
 
 /// How many blue nodes are compared for each decision. The light ones say little.
 const WINDOW: usize = 64;
-/// The steps for which a greedy run weighs its merges. Then it takes the first that is possible.
+/// The steps for which a greedy run compares blue nodes. Then it just takes the heaviest.
 const PATIENCE: usize = 300_000_000;
 
 /// Evidence-driven state merging (Lang, Pearlmutter and Price), which always finds a DFA. With
@@ -21,37 +21,55 @@ pub(super) fn greedy(
     observations: &Observations,
 ) -> Result<(Machine, usize), Stop> {
     let start = folding.mark();
-    let (mut blues, mut merges, mut steps) = (Vec::new(), Vec::new(), 0);
-    'decisions: loop {
-        steps += folding.take_steps();
-        let (window, most) = if steps < PATIENCE {
-            (WINDOW, usize::MAX)
-        } else {
-            (1, 1)
-        };
-        folding.blues(window, &mut blues);
-        let mut best: Option<(u64, Merge)> = None;
-        for &blue in &blues {
-            observations.check_time()?;
-            folding.merges(blue, most, &mut merges);
-            if merges.is_empty() {
-                folding.promote(blue);
-                continue 'decisions;
-            }
-            for &merge in &merges {
-                let factor = noise.as_mut().map_or(1, |rng| rng.random_range(64..256));
-                let score = factor * (u64::from(merge.evidence) + 1);
-                if best.is_none_or(|(highest, _)| score > highest) {
-                    best = Some((score, merge));
-                }
-            }
+    let (mut blues, mut steps) = (Vec::new(), 0);
+    loop {
+        folding.blues(usize::MAX, &mut blues);
+        if blues.is_empty() {
+            break;
         }
-        let Some((_, merge)) = best else { break };
-        folding.merge(merge);
+        // A long list serves for many decisions, lest a large alphabet take quadratic time.
+        for decided in 0..blues.len().div_ceil(WINDOW) {
+            let window = if steps < PATIENCE { WINDOW } else { 1 };
+            let end = blues.len().min(decided + window);
+            let window = &mut blues[decided..end];
+            let i = decide(folding, window, noise.as_deref_mut(), observations)?;
+            window[..=i].rotate_right(1);
+            steps += folding.take_steps();
+        }
     }
     let machine = folding.machine().minimize();
     folding.undo(start);
     Ok((machine, steps))
+}
+
+/// Promotes one of the blue nodes if it must be, and else makes the merge with the most evidence.
+/// Returns the place of that node.
+fn decide(
+    folding: &mut Folding,
+    blues: &[Node],
+    mut noise: Option<&mut Rng>,
+    observations: &Observations,
+) -> Result<usize, Stop> {
+    let mut merges = Vec::new();
+    let mut best: Option<(u64, usize, Merge)> = None;
+    for (i, &blue) in blues.iter().enumerate() {
+        observations.check_time()?;
+        folding.merges(blue, &mut merges);
+        if merges.is_empty() {
+            folding.promote(blue);
+            return Ok(i);
+        }
+        for &merge in &merges {
+            let factor = noise.as_mut().map_or(1, |rng| rng.random_range(64..256));
+            let score = factor * (u64::from(merge.evidence) + 1);
+            if best.is_none_or(|(highest, ..)| score > highest) {
+                best = Some((score, i, merge));
+            }
+        }
+    }
+    let (_, i, merge) = best.expect("there is a blue node");
+    folding.merge(merge);
+    Ok(i)
 }
 
 /// A blue node, and what has yet to be tried with it.
@@ -97,7 +115,7 @@ fn branch(
     let (mut lowest, mut chosen, mut merges) = (f64::INFINITY, blues[0], Vec::new());
     let mut possible = Vec::new();
     for &blue in blues {
-        folding.merges(blue, usize::MAX, &mut possible);
+        folding.merges(blue, &mut possible);
         budget.spend(folding.take_steps(), observations)?;
         let choices = possible.len() + usize::from(room);
         let score = choices as f64 / f64::from(folding.weight(blue));
