@@ -238,7 +238,11 @@ impl Remote {
                 let Some(update) = update? else {
                     return Ok(job);
                 };
-                job = update.job.unwrap_or_default();
+                let before = std::mem::replace(&mut job, update.job.unwrap_or_default());
+                if job.state() == JobState::Queued && before.state != job.state {
+                    let note = format!("job {job_id} waits for its turn, or for its system");
+                    (hooks.events)(Event::Note(note));
+                }
                 job.progress.unwrap_or_default().mirror(&hooks.monitor);
                 for text in update.remarks.into_iter().filter_map(|remark| remark.text) {
                     (hooks.events)(match text {

@@ -1,12 +1,12 @@
 //! The one owner of the daemon's state: which jobs there are, and which of them run.
 
 use std::collections::BTreeMap;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::{Duration, SystemTime};
 
 use super::access::Caller;
+use super::answers::Answers;
 use super::clients::Roles;
 use super::error::{Error, abridge};
 use super::live::Live;
@@ -17,7 +17,6 @@ use super::records::Records;
 use super::task::{Needs, Outcome, Task};
 use crate::format::dot;
 use crate::query::Monitor;
-use crate::store::{self, Store};
 
 /// A job that was running in so many crashes may be their cause.
 const MAX_CRASHES: u32 = 3;
@@ -29,14 +28,13 @@ const STACK_BYTES: usize = 8 << 20;
 /// All jobs. Its methods may wait for the disk.
 pub struct Jobs {
     pub policy: Policy,
-    /// The owner's answers and the guests', apart, so that neither can reuse or displace the other's.
-    stores: [Store; 2],
     state: Mutex<State>,
     run_ended: Condvar,
 }
 
 struct State {
     records: Records,
+    answers: Answers,
     /// The jobs that have not stopped, oldest first.
     active: BTreeMap<u64, Active>,
     /// Those of them that have a thread.
@@ -65,16 +63,15 @@ impl Run {
 impl Jobs {
     /// The jobs in a directory. The unfinished ones go on.
     pub fn open(directory: &Path, policy: Policy) -> Result<Arc<Self>, Error> {
-        let open = |name| Store::open(directory.join(name)).map_err(Error::internal);
         let state = State {
             records: Records::open(&directory.join("jobs.sqlite"))?,
+            answers: Answers::open(directory)?,
             active: BTreeMap::new(),
             running: BTreeMap::new(),
             draining: false,
         };
         let jobs = Arc::new(Self {
             policy,
-            stores: [open("owner")?, open("guests")?],
             state: Mutex::new(state),
             run_ended: Condvar::new(),
         });
@@ -90,11 +87,7 @@ impl Jobs {
                     continue;
                 }
             };
-            jobs.conclude(
-                &mut state,
-                &Live::new(job, Roles::default(), Vec::new()),
-                outcome,
-            );
+            state.conclude(&Live::new(job, Roles::default(), Vec::new()), outcome);
         }
         jobs.schedule(&mut state);
         drop(state);
@@ -113,12 +106,12 @@ impl Jobs {
             return state.job(caller, id);
         }
         let needs = needs?;
-        self.check_reuse(&state, caller, spec)?;
+        state.check_reuse(caller, spec)?;
         state.check_room()?;
         let job = state.records.atomically(|records| {
             let id = records.insert(caller, request_id, spec)?;
             // A power cut can take a job's record and leave its answers.
-            self.forget(caller, id)?;
+            state.answers.forget(caller, id)?;
             let job = Job {
                 id,
                 create_time: Some(SystemTime::now().into()),
@@ -178,24 +171,21 @@ impl Jobs {
             run.suspended = false;
             run.monitor.cancel();
         } else if active.contains_key(&id) {
-            self.conclude(
-                &mut state,
-                &live,
-                Outcome::bare(JobState::Cancelled, "cancelled"),
-            );
+            state.conclude(&live, Outcome::bare(JobState::Cancelled, "cancelled"));
         }
         Ok(live)
     }
 
     pub fn delete(&self, caller: Caller, id: u64) -> Result<(), Error> {
         let state = lock(&self.state);
-        self.forget(Caller::of(&state.stopped_job(caller, id)?), id)?;
+        state
+            .answers
+            .forget(Caller::of(&state.stopped_job(caller, id)?), id)?;
         state.records.delete(id)
     }
 
     pub fn get(&self, caller: Caller, id: u64) -> Result<Job, Error> {
-        let job = lock(&self.state).job(caller, id)?;
-        Ok(self.with_answers(job))
+        lock(&self.state).job(caller, id)
     }
 
     /// The newest jobs below a number.
@@ -209,7 +199,7 @@ impl Jobs {
         let state = lock(&self.state);
         let current = |job: Job| match state.active.get(&job.id) {
             Some(active) => active.live.job(),
-            None => self.with_answers(job),
+            None => state.answers.mark(job),
         };
         Ok(state
             .records
@@ -250,45 +240,10 @@ impl Jobs {
         waited.is_ok_and(|(_, wait)| !wait.timed_out())
     }
 
-    fn store(&self, creator: Caller) -> &Store {
-        &self.stores[creator as usize]
-    }
-
-    /// Removes a job's answers, if it has any.
-    fn forget(&self, creator: Caller, id: u64) -> Result<(), Error> {
-        match self.store(creator).remove(id) {
-            Err(error) if !matches!(error.cause, store::Cause::Missing) => {
-                Err(Error::internal(error))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    fn with_answers(&self, job: Job) -> Job {
-        let answers_kept =
-            job.state().has_stopped() && self.store(Caller::of(&job)).path(job.id).exists();
-        Job {
-            answers_kept,
-            ..job
-        }
-    }
-
     fn needs(&self, spec: &JobSpec, creator: Caller) -> Result<Needs, Error> {
         Task::new(spec, creator, &self.policy)
             .and_then(|task| task.needs())
             .map_err(|error| error.within("spec"))
-    }
-
-    fn check_reuse(&self, state: &State, caller: Caller, spec: &JobSpec) -> Result<(), Error> {
-        let Some(id) = spec.reuse else { return Ok(()) };
-        let earlier = self.with_answers(state.stopped_job(caller, id)?);
-        match (earlier.answers_kept, Caller::of(&earlier) == caller) {
-            (true, true) => Ok(()),
-            (false, _) => Err(Error::Untimely(format!("job {id} has no stored answers"))),
-            (_, false) => Err(Error::Untimely(format!(
-                "job {id} is a guest's, so its answers are not trusted"
-            ))),
-        }
     }
 
     /// Starts the oldest jobs that can run. One that waits for a client makes way for them.
@@ -317,7 +272,7 @@ impl Jobs {
             if obstacles.is_empty() {
                 let live = job.live.clone();
                 if let Err(error) = self.start(state, &live) {
-                    self.conclude(state, &live, Outcome::bare(JobState::Failed, error));
+                    state.conclude(&live, Outcome::bare(JobState::Failed, error));
                 }
             } else if obstacles.iter().all(|other| idle.contains(other)) {
                 for other in obstacles {
@@ -338,25 +293,20 @@ impl Jobs {
         let monitor = Arc::<Monitor>::default();
         live.publish(job, Some(monitor.clone()));
         let (jobs, live, hooks) = (self.clone(), live.clone(), live.hooks(monitor.clone()));
+        let store = state.answers.of(creator).clone();
         let work = move || {
             let _span = tracing::warn_span!("job", id).entered();
             tracing::info!("started");
-            let outcome = contain(|| {
-                Task::new(&spec, creator, &jobs.policy)?.run(
-                    id,
-                    jobs.store(creator),
-                    &hooks,
-                    &live.roster,
-                )
+            let outcome = Outcome::of_run(|| {
+                Task::new(&spec, creator, &jobs.policy)?.run(id, &store, &hooks, &live.roster)
             });
-            let store = jobs.store(creator);
             if store.path(id).exists()
                 && let Err(error) = store.prune()
             {
                 tracing::warn!("old answers were not removed: {error}");
             }
             let mut state = lock(&jobs.state);
-            jobs.conclude(&mut state, &live, outcome);
+            state.conclude(&live, outcome);
             jobs.schedule(&mut state);
             jobs.run_ended.notify_all();
         };
@@ -373,11 +323,67 @@ impl Jobs {
         );
         Ok(())
     }
+}
+
+impl State {
+    fn active(&self, caller: Caller, id: u64) -> Option<&Arc<Live>> {
+        let live = self.active.get(&id).map(|active| &active.live);
+        live.filter(|live| caller.sees(Caller::of(&live.job())))
+    }
+
+    fn recorded(&self, caller: Caller, id: u64) -> Result<Job, Error> {
+        Ok(self.answers.mark(self.records.job(caller, id)?))
+    }
+
+    fn job(&self, caller: Caller, id: u64) -> Result<Job, Error> {
+        self.active(caller, id)
+            .map_or_else(|| self.recorded(caller, id), |live| Ok(live.job()))
+    }
+
+    fn stopped_job(&self, caller: Caller, id: u64) -> Result<Job, Error> {
+        match self.active(caller, id) {
+            Some(_) => Err(Error::Untimely(format!("job {id} has not stopped"))),
+            None => self.recorded(caller, id),
+        }
+    }
+
+    fn live(&self, caller: Caller, id: u64) -> Result<Arc<Live>, Error> {
+        match self.active(caller, id) {
+            Some(live) => Ok(live.clone()),
+            None => Ok(Live::new(
+                self.recorded(caller, id)?,
+                Roles::default(),
+                self.records.remarks(id)?,
+            )),
+        }
+    }
+
+    fn check_reuse(&self, caller: Caller, spec: &JobSpec) -> Result<(), Error> {
+        let Some(id) = spec.reuse else { return Ok(()) };
+        let earlier = self.stopped_job(caller, id)?;
+        match (earlier.answers_kept, Caller::of(&earlier) == caller) {
+            (true, true) => Ok(()),
+            (false, _) => Err(Error::Untimely(format!("job {id} has no stored answers"))),
+            (_, false) => Err(Error::Untimely(format!(
+                "job {id} is a guest's, so its answers are not trusted"
+            ))),
+        }
+    }
+
+    fn check_room(&self) -> Result<(), Error> {
+        match self.active.len() {
+            _ if self.draining => Err(Error::Stopping),
+            MAX_ACTIVE.. => Err(Error::Exhausted(format!(
+                "{MAX_ACTIVE} jobs are queued already"
+            ))),
+            _ => Ok(()),
+        }
+    }
 
     /// Records how a job stopped, and only then tells its watchers. A suspended one is queued again.
-    fn conclude(&self, state: &mut State, live: &Live, outcome: Outcome) {
+    fn conclude(&mut self, live: &Live, outcome: Outcome) {
         let mut job = live.job();
-        let suspended = state
+        let suspended = self
             .running
             .remove(&job.id)
             .is_some_and(|run| run.suspended);
@@ -391,7 +397,7 @@ impl Jobs {
         let dot = outcome
             .dot
             .or((outcome.state == JobState::Failed).then(String::new));
-        let saved = state.records.atomically(|records| {
+        let saved = self.records.atomically(|records| {
             dot.iter()
                 .try_for_each(|dot| records.set_dot(job.id, dot))?;
             records.set_remarks(job.id, live.remarks())?;
@@ -400,7 +406,7 @@ impl Jobs {
         if let Err(error) = saved {
             job.set_state(JobState::Failed);
             (job.error, job.report) = (format!("the result was not stored: {error}"), None);
-            if let Err(error) = state.records.save(&job) {
+            if let Err(error) = self.records.save(&job) {
                 tracing::error!(
                     "job {} has stopped, but will run again after a restart: {error}",
                     job.id
@@ -409,49 +415,9 @@ impl Jobs {
         }
         tracing::info!(job.id, state = ?job.state(), job.error, "stopped");
         if job.state().has_stopped() {
-            state.active.remove(&job.id);
+            self.active.remove(&job.id);
         }
-        live.publish(self.with_answers(job), None);
-    }
-}
-
-impl State {
-    fn active(&self, caller: Caller, id: u64) -> Option<&Arc<Live>> {
-        let live = self.active.get(&id).map(|active| &active.live);
-        live.filter(|live| caller.sees(Caller::of(&live.job())))
-    }
-
-    fn job(&self, caller: Caller, id: u64) -> Result<Job, Error> {
-        self.active(caller, id)
-            .map_or_else(|| self.records.job(caller, id), |live| Ok(live.job()))
-    }
-
-    fn stopped_job(&self, caller: Caller, id: u64) -> Result<Job, Error> {
-        match self.active(caller, id) {
-            Some(_) => Err(Error::Untimely(format!("job {id} has not stopped"))),
-            None => self.records.job(caller, id),
-        }
-    }
-
-    fn live(&self, caller: Caller, id: u64) -> Result<Arc<Live>, Error> {
-        match self.active(caller, id) {
-            Some(live) => Ok(live.clone()),
-            None => Ok(Live::new(
-                self.records.job(caller, id)?,
-                Roles::default(),
-                self.records.remarks(id)?,
-            )),
-        }
-    }
-
-    fn check_room(&self) -> Result<(), Error> {
-        match self.active.len() {
-            _ if self.draining => Err(Error::Stopping),
-            MAX_ACTIVE.. => Err(Error::Exhausted(format!(
-                "{MAX_ACTIVE} jobs are queued already"
-            ))),
-            _ => Ok(()),
-        }
+        live.publish(self.answers.mark(job), None);
     }
 
     fn enqueue(&mut self, mut job: Job, needs: Needs, crashes: u32) -> Arc<Live> {
@@ -497,35 +463,4 @@ fn crashed(id: u64) -> String {
     format!(
         "job {id} was running in {MAX_CRASHES} crashes of the daemon, so it is not resumed; a new job can reuse its answers"
     )
-}
-
-/// The outcome of a run, even of one that panics.
-fn contain(run: impl FnOnce() -> Result<Outcome, Error>) -> Outcome {
-    match catch_unwind(AssertUnwindSafe(run)) {
-        Ok(Ok(outcome)) => outcome,
-        Ok(Err(error @ Error::Internal(_))) => Outcome::bare(JobState::Failed, error),
-        Ok(Err(error)) => Outcome::bare(JobState::Refused, error),
-        Err(panic) => {
-            let formatted = panic.downcast_ref::<String>().map(String::as_str);
-            let cause = formatted
-                .or(panic.downcast_ref::<&str>().copied())
-                .unwrap_or_default();
-            Outcome::bare(
-                JobState::Failed,
-                format!("a bug in myhill stopped this job: {cause}"),
-            )
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_panic_is_a_failure_with_its_message() {
-        let outcome = contain(|| panic!("row {} is missing", std::hint::black_box(3)));
-        assert_eq!(outcome.state, JobState::Failed);
-        assert!(outcome.error.ends_with("row 3 is missing"));
-    }
 }

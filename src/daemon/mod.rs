@@ -2,11 +2,12 @@
 //!
 //! `server` listens, and `access` tells the owner from guests. The handlers in `service` hand each
 //! call to `jobs`, the one owner of the state. It asks `policy` what a spec may do, keeps the jobs
-//! in `records`, and runs each `task` on a thread of its own, which others see through `live`.
-//! Through `clients`, a caller becomes the system or the oracle.
+//! in `records` and `answers`, and runs each `task` on a thread of its own, which others see
+//! through `live`. Through `clients`, a caller becomes the system or the oracle.
 
 mod access;
 mod address;
+mod answers;
 mod clients;
 mod error;
 mod jobs;

@@ -1,5 +1,6 @@
 //! What a job's thread does: one run of its spec.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
 use super::access::Caller;
@@ -55,6 +56,25 @@ impl Outcome {
             state,
             error: error.to_string(),
             ..Self::default()
+        }
+    }
+
+    /// The outcome of a run, even of one that panics.
+    pub fn of_run(run: impl FnOnce() -> Result<Self, Error>) -> Self {
+        match catch_unwind(AssertUnwindSafe(run)) {
+            Ok(Ok(outcome)) => outcome,
+            Ok(Err(error @ Error::Internal(_))) => Self::bare(JobState::Failed, error),
+            Ok(Err(error)) => Self::bare(JobState::Refused, error),
+            Err(panic) => {
+                let formatted = panic.downcast_ref::<String>().map(String::as_str);
+                let cause = formatted
+                    .or(panic.downcast_ref::<&str>().copied())
+                    .unwrap_or_default();
+                Self::bare(
+                    JobState::Failed,
+                    format!("a bug in myhill stopped this job: {cause}"),
+                )
+            }
         }
     }
 
@@ -257,4 +277,16 @@ fn blame(spec: &proto::JobSpec, invalid: Invalid) -> Error {
     };
     let field = subject.to_owned() + &invalid.key.iter().map(part).collect::<String>();
     Error::invalid(field.trim_start_matches('.'), invalid.message)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_is_a_failure_with_its_message() {
+        let outcome = Outcome::of_run(|| panic!("row {} is missing", std::hint::black_box(3)));
+        assert_eq!(outcome.state, JobState::Failed);
+        assert!(outcome.error.ends_with("row 3 is missing"));
+    }
 }

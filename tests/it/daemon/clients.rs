@@ -128,7 +128,8 @@ impl Player {
 
     fn spec(&self) -> Value {
         let inputs: Vec<&str> = self.model.inputs.names().collect();
-        json!({ "client": { "inputs": inputs, "whole_word": self.whole_word }, "learn": { "kind": self.model.automaton.kind() } })
+        let learn = json!({ "kind": self.model.automaton.kind(), "oracles": ["walk", "wp"], "effort": 0.1 });
+        json!({ "client": { "inputs": inputs, "whole_word": self.whole_word }, "learn": learn })
     }
 
     fn answer(&mut self, batch: &proto::Batch) -> Says {

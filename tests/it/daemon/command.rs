@@ -25,7 +25,7 @@ fn results_and_exit_codes_are_those_of_a_local_run() {
     ]);
     let daemon = Daemon::start(&sandbox.path(""), &[]);
     for (command, code) in [
-        ("learn job.toml --oracle walk,wp --seed 3", 0),
+        ("learn job.toml --oracle walk,wp --effort 0.01 --seed 3", 0),
         (
             "learn --simulate moore.dot --learner lstar --explain --oracle exact",
             0,

@@ -25,6 +25,7 @@ const JOB: &str = r#"
 system.subprocess.command = ["sh", "../counter.sh"]
 inputs = ["up", "zero"]
 reply.timeout = "2m"
+learn = { oracles = ["wp"], extra-states = 3 }
 "#;
 
 /// A sandbox with that system as `systems/counter.toml`.
