@@ -11,6 +11,7 @@ use myhill_core::conformance::OracleName;
 use crate::plot;
 use crate::run::{EQUIVALENCE, Family, LEARNERS, Language, MEMBERSHIP, Run, STATES, mean};
 
+const CSV: &str = "runs.csv";
 const LARGEST_DFA: usize = 200;
 const DFAS_OF_EACH_SIZE: u64 = 13;
 const LARGEST_I: usize = 16;
@@ -21,7 +22,7 @@ pub fn rerun(folder: &Path) -> Result<(), Box<dyn Error>> {
     let (wall, cpu) = (Instant::now(), ProcessTime::now());
     let runs = learn_all();
     std::fs::create_dir_all(folder)?;
-    let mut csv = csv::Writer::from_path(folder.join("runs.csv"))?;
+    let mut csv = csv::Writer::from_path(folder.join(CSV))?;
     runs.iter().try_for_each(|run| csv.serialize(run))?;
     csv.flush()?;
     plot::draw_all(&runs, folder)?;
@@ -37,6 +38,11 @@ pub fn rerun(folder: &Path) -> Result<(), Box<dyn Error>> {
         folder.display()
     );
     Ok(())
+}
+
+pub fn redraw(folder: &Path) -> Result<(), Box<dyn Error>> {
+    let runs = csv::Reader::from_path(folder.join(CSV))?.into_deserialize();
+    plot::draw_all(&runs.collect::<Result<Vec<Run>, _>>()?, folder)
 }
 
 /// On all cores; the order of the results does not depend on that.

@@ -8,9 +8,9 @@ use crate::run::{EQUIVALENCE, Family, LEARNERS, Language, MEMBERSHIP, Run, mean}
 const NL: [LearnerName; 3] = [Nlstar, NlstarNoCons, NlstarRs];
 
 pub fn print() {
-    println!("Random minimal DFAs of 100 states, oracle exact, mean of 100\n");
+    println!("Random minimal DFAs of 100 states, oracle exact, mean of 500\n");
     println!("| learner | membership queries | equivalence queries |\n|---|--:|--:|");
-    let languages = dfas(100, 100);
+    let languages = dfas(100, 500);
     for learner in LEARNERS {
         let runs = learn_exactly(&languages, learner);
         let [membership, equivalence] = [MEMBERSHIP, EQUIVALENCE].map(|m| mean(&runs, m));

@@ -7,7 +7,7 @@ use myhill_core::conformance::OracleName;
 use myhill_core::experiment::simulate;
 use myhill_core::learn::LearnerName::{self, *};
 use rand::SeedableRng;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub const LEARNERS: [LearnerName; 9] = [
     Lstar,
@@ -21,7 +21,7 @@ pub const LEARNERS: [LearnerName; 9] = [
     Lsharp,
 ];
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Family {
     /// Random minimal DFAs; the size is their number of states.
@@ -39,7 +39,7 @@ pub struct Language {
 }
 
 /// A line of the CSV file.
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Run {
     pub family: Family,
     pub size: usize,
