@@ -53,7 +53,7 @@ fn running_backwards_and_forwards_agree_with_the_subset_construction() {
         for word in words_up_to(2, 5) {
             let verdict = dfa.answer(State::INITIAL, &word);
             assert_eq!(nfa.verdict(&nfa.reach(&word)), verdict);
-            let backwards = !nfa.states_accepting(&word).is_disjoint(nfa.initial());
+            let backwards = !nfa.states_accepting([&word])[0].is_disjoint(nfa.initial());
             assert_eq!(Output::verdict(backwards), verdict);
             assert!(dfa.trace(State::INITIAL, &word).eq(nfa.trace(&word)));
         }
@@ -123,7 +123,7 @@ fn the_canonical_rfsa_meets_its_definition() {
         composed += residuals.len() - primes.len();
 
         let rfsa = Nfa::canonical_rfsa(&dfa);
-        let accepting: Vec<_> = words.iter().map(|w| rfsa.states_accepting(w)).collect();
+        let accepting = rfsa.states_accepting(&words);
         let language = |q| (0..words.len()).filter(|&w| accepting[w][q]).collect();
         let languages: Vec<Language> = (0..rfsa.len()).map(language).collect();
         assert!(languages.iter().eq(primes));

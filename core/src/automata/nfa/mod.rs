@@ -5,9 +5,9 @@ mod compare;
 
 use fixedbitset::FixedBitSet;
 use indexmap::IndexSet;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::{Id, Input, Kind, Machine, Output, State};
+use super::{Id, Input, Kind, Machine, Output, State, Word};
 
 /// A set of an NFA's states.
 pub type StateSet = FixedBitSet;
@@ -109,17 +109,31 @@ impl Nfa {
         verdicts
     }
 
-    /// The states from which a word is accepted.
-    pub fn states_accepting(&self, word: &[Input]) -> StateSet {
-        word.iter().rfold(self.accepting.clone(), |after, &a| {
-            let leads_on = |&q: &usize| {
-                let mut targets = self.targets(State::new(q), a).iter();
-                targets.any(|target| after.contains(target.index()))
-            };
-            let mut before = StateSet::with_capacity(self.len());
-            before.extend((0..self.len()).filter(leads_on));
-            before
-        })
+    /// For each word, the states from which it is accepted. Words share the work for common suffixes.
+    pub fn states_accepting<'w>(&self, words: impl IntoIterator<Item = &'w Word>) -> Vec<StateSet> {
+        let mut sets = vec![self.accepting.clone()];
+        let mut longer = FxHashMap::default();
+        let accepting = |word: &Word| {
+            let set = word.iter().rfold(0, |after, &a| {
+                *longer.entry((after, a)).or_insert_with(|| {
+                    sets.push(self.step_back(&sets[after], a));
+                    sets.len() - 1
+                })
+            });
+            sets[set].clone()
+        };
+        words.into_iter().map(accepting).collect()
+    }
+
+    /// The states that can go to one of `states` on an input.
+    fn step_back(&self, states: &StateSet, input: Input) -> StateSet {
+        let leads_on = |&q: &usize| {
+            let mut targets = self.targets(State::new(q), input).iter();
+            targets.any(|target| states.contains(target.index()))
+        };
+        let mut before = StateSet::with_capacity(self.len());
+        before.extend((0..self.len()).filter(leads_on));
+        before
     }
 
     /// Shows `visit` the states after each input, and returns the last. Testers run millions of

@@ -14,7 +14,7 @@ use crate::query::{Interface, Observations, Stop};
 /// What becomes of a counterexample.
 #[derive(Clone, Copy)]
 pub(super) enum Variant {
-    /// Its prefixes join S.
+    /// Its prefixes join S, until the table holds it.
     Angluin,
     /// Its suffixes join E. The rows of S stay distinct, so the table is always consistent.
     MalerPnueli,
@@ -74,14 +74,17 @@ impl Lstar {
         states: &States,
     ) -> Result<bool, Stop> {
         let table = &self.table;
-        let violation = table.upper().iter().find_map(|&s2| {
-            let s1 = states.rows[states.get(table, s2)?.index()];
-            let after = |a| (a, table.successor(s1, a), table.successor(s2, a));
-            let differ = |&(_, t1, t2): &_| table.leader(t1) != table.leader(t2);
-            let (a, t1, t2) = table.inputs().map(after).find(differ)?;
-            let separates = |&e: &usize| table.cell(t1, e) != table.cell(t2, e);
-            Some((s1, s2, a, table.columns().find(separates)?))
+        let twin = |&s2: &Row| Some((states.rows[states.get(table, s2)?.index()], s2));
+        let violations = table.upper().iter().filter_map(twin).flat_map(|(s1, s2)| {
+            table.inputs().flat_map(move |a| {
+                let [t1, t2] = [s1, s2].map(|s| table.leader(table.successor(s, a)));
+                let separates = move |&e: &usize| table.cell(t1, e) != table.cell(t2, e);
+                let columns = if t1 == t2 { 0..0 } else { table.columns() };
+                columns.filter(separates).map(move |e| (s1, s2, a, e))
+            })
         });
+        // Short columns tell the most rows apart.
+        let violation = violations.min_by_key(|&(.., a, e)| (table.suffix(e).len(), e, a));
         let Some((s1, s2, a, e)) = violation else {
             return Ok(false);
         };
@@ -94,12 +97,14 @@ impl Lstar {
         }
     }
 
-    /// Finds each s·a whose row differs from row(s) for all s in S, and adds one word for each such
-    /// row to S. Returns whether there were any.
+    /// Finds each s·a whose row differs from row(s) for all s in S, and adds the shortest word of
+    /// each such row to S. Returns whether there were any.
     fn close(&mut self, states: &States) -> bool {
         let table = &self.table;
-        let is_missing = |&t: &Row| table.leader(t) == t && states.get(table, t).is_none();
-        let missing: Vec<Row> = table.rows().filter(is_missing).collect();
+        let is_missing = |&t: &Row| states.get(table, t).is_none();
+        let mut missing: Vec<Row> = table.rows().filter(is_missing).collect();
+        missing.sort_by_key(|&t| (table.leader(t), table.word(t).len()));
+        missing.dedup_by_key(|t| table.leader(*t));
         for &t in &missing {
             self.narrator.unclosed(&self.table, t);
             self.table.promote(t);
@@ -137,8 +142,13 @@ impl Lstar {
             Variant::Angluin => {
                 self.narrator.counterexample(t, "its prefixes join S");
                 let mut prefix = EMPTY;
-                for &a in t {
+                for (i, &a) in t.iter().enumerate() {
                     prefix = table.successor(prefix, a);
+                    // The paper goes on to the end. Its proof needs only that t is in the table,
+                    // which it is as soon as its rest is a column.
+                    if i + 1 < t.len() && table.column(&t[i + 1..]).is_some() {
+                        break;
+                    }
                     grew |= table.promote(prefix);
                 }
             }

@@ -167,8 +167,8 @@ impl Nlstar {
     /// A cell of `rows` that the conjecture gets wrong, from the states that stand for its row.
     fn misjudged(&self, rows: &[Row], states: impl Fn(Row) -> StateSet) -> Option<(Row, usize)> {
         let table = &self.table;
-        let accepting = |e| self.conjecture.states_accepting(table.suffix(e));
-        let accepting: Vec<StateSet> = table.columns().map(accepting).collect();
+        let suffixes = table.columns().map(|e| table.suffix(e));
+        let accepting = self.conjecture.states_accepting(suffixes);
         rows.iter().find_map(|&s| {
             let states = states(s);
             let verdict = |e: usize| Output::verdict(!states.is_disjoint(&accepting[e]));
