@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::automata::{Automaton, Id, Model, Word};
+use crate::automata::{Automaton, Id, Kind, Model, Word};
 use crate::conformance::{self, Guarantee, Oracle, OracleName};
 use crate::learn::{self, Learner, LearnerName};
-use crate::query::{Cost, Observations, Phase, Query, Repair, Stop};
+use crate::query::{Cost, Interface, Observations, Phase, Query, Repair, Stop};
 use crate::simulation::{self, Simulation};
 
 /// A hypothesis's size, and the bill at the moment it was offered.
@@ -175,6 +175,9 @@ impl Experiment<'_> {
         hypothesis: &Automaton,
     ) -> Result<Option<Word>, Stop> {
         observations.set_phase(Phase::Testing);
+        if let Some(word) = self.old_difference(observations, hypothesis)? {
+            return Ok(Some(word));
+        }
         if let Some(word) = self.oracle.counterexample(observations, hypothesis)? {
             observations.refute();
             return Ok(Some(word));
@@ -189,6 +192,31 @@ impl Experiment<'_> {
         let foundation = foundation(observations, hypothesis);
         observations.confirm(&foundation)?;
         Ok(observations.tree().disagreement(hypothesis))
+    }
+
+    /// Where an old model disagrees with the hypothesis, it is likely the one that is right.
+    fn old_difference(
+        &self,
+        observations: &mut Observations,
+        hypothesis: &Automaton,
+    ) -> Result<Option<Word>, Stop> {
+        let Interface {
+            kind,
+            inputs,
+            outputs,
+            ..
+        } = observations.interface();
+        let alike = |other: Kind| other == *kind || other.is_acceptor() && kind.is_acceptor();
+        let old = self
+            .setup
+            .from
+            .as_ref()
+            .filter(|old| alike(old.automaton.kind()));
+        let word = old.and_then(|old| {
+            old.align(inputs, &mut outputs.lock())?
+                .difference(hypothesis)
+        });
+        conformance::first_failure(observations, hypothesis, word)
     }
 }
 
@@ -209,11 +237,24 @@ fn foundation(observations: &Observations, hypothesis: &Automaton) -> Vec<Query>
         }
     }
     let lone = sightings
-        .into_iter()
-        .filter_map(|(count, first)| first.filter(|_| count == 1));
-    let root = (machine.kind() != crate::automata::Kind::Mealy).then(Word::new);
-    let words = lone.map(|node| tree.word(node)).chain(root);
+        .iter()
+        .filter_map(|&(count, first)| first.filter(|_| count == 1));
+    let mut words: Vec<Word> = lone.map(|node| tree.word(node)).collect();
+    words.extend((machine.kind() != Kind::Mealy).then(Word::new));
+    if hypothesis.kind() != Kind::Rfsa && !observations.interface().dont_care {
+        // Only an output that was taken from an old model can be unseen.
+        for (q, access) in machine
+            .states()
+            .zip(machine.access_words().into_iter().flatten())
+        {
+            let unseen = machine
+                .inputs()
+                .filter(|&a| sightings[machine.transition(q, a)].0 == 0);
+            words.extend(unseen.map(|a| [&access[..], &[a]].concat()));
+        }
+    }
     words
+        .into_iter()
         .map(|word| Query {
             word,
             ..Query::default()

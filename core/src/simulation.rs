@@ -1,6 +1,6 @@
 //! A model that stands in for a system.
 
-use crate::automata::{Automaton, Input, Kind, Machine, Model, Output, State};
+use crate::automata::{Automaton, Id, Input, Kind, Machine, Model, Output, State};
 use crate::query::{Fault, Interface, Reply, Request, Sort, Stepwise, System};
 
 /// Answers as a model does. An acceptor is a whole-word system, and a transducer a stepwise one.
@@ -35,7 +35,6 @@ pub fn target(model: &Model, kind: Kind) -> Result<Model, String> {
 
 /// A state for each pair of a state and an output that leads to it.
 fn as_moore(mealy: &Machine, first: Output) -> Machine {
-    use crate::automata::Id;
     let mut moore = Machine::new(Kind::Moore, mealy.input_count());
     let mut pairs = indexmap::IndexSet::from([(State::INITIAL, first)]);
     while let Some(&(q, label)) = pairs.get_index(moore.len()) {

@@ -1,7 +1,7 @@
 //! What all testers share: the machine that tests are drawn from, and running them.
 
 use crate::automata::nfa::Subsets;
-use crate::automata::{Automaton, Kind, Word};
+use crate::automata::{Automaton, Id, Input, Kind, Machine, Word};
 use crate::query::{Node, Observations, Query, Sort, Stop};
 
 /// The most subsets of an RFSA that guide random tests.
@@ -9,7 +9,7 @@ const GUIDE_STATES: usize = 500;
 
 /// A minimal machine to draw tests from. Its numbering depends on behaviour alone, and so do the
 /// tests. For an RFSA with many subsets it is only a part; the hypothesis itself judges each test.
-pub fn guide(hypothesis: &Automaton) -> crate::automata::Machine {
+pub fn guide(hypothesis: &Automaton) -> Machine {
     bounded_guide(hypothesis, GUIDE_STATES).machine
 }
 
@@ -61,7 +61,7 @@ pub fn first_failure(
 }
 
 /// Runs one batch of tests, and returns the shortest word that failed.
-pub(super) fn run(
+fn run(
     observations: &mut Observations,
     hypothesis: &Automaton,
     batch: &[Query],
@@ -84,7 +84,6 @@ pub(super) fn run(
 
 /// All words of one length, in alphabetical order.
 pub(super) fn words_of_length(inputs: usize, length: usize) -> impl Iterator<Item = Word> {
-    use crate::automata::{Id, Input};
     std::iter::successors(Some(vec![Input::new(0); length]), move |word| {
         let mut next = word.clone();
         let place = next.iter().rposition(|a| a.index() + 1 < inputs)?;

@@ -2,9 +2,11 @@
 
 mod automata;
 mod check;
+mod conformance;
 mod diff;
 mod dot;
 mod incomplete;
+mod lsharp;
 mod nfa;
 mod noise;
 mod promises;

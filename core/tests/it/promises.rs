@@ -142,7 +142,8 @@ fn keeps_the_promises(learner: LearnerName) {
 
 #[test]
 fn every_learner_with_every_oracle() {
-    [LearnerName::Auto, LearnerName::Kv, LearnerName::Lsharp]
-        .into_iter()
+    LearnerName::VARIANTS
+        .iter()
+        .copied()
         .for_each(keeps_the_promises);
 }

@@ -3,57 +3,77 @@
 use rand::distr::weighted::WeightedIndex;
 use rustc_hash::FxHashMap;
 
-use crate::automata::{Id, Input, Machine, SplittingTree, State, Word};
+use crate::automata::{Id, Input, Machine, Output, SplittingTree, State, Word};
+use crate::query::Tree;
 
 /// Up to so many states, ways from every state are kept. Beyond, a walk starts with a reset.
 const MAX_ROUTED: usize = 1000;
-/// The weight of a transition into a sink, behind which little can be seen.
-const INTO_SINK: f64 = 0.05;
+/// Factors on the weight of a transition as a walk's goal. Little can be seen behind a sink.
+const GOAL_INTO_SINK: f64 = 0.35;
+const GOAL_IN_SINK: f64 = 0.04;
+/// The factor on a step into a sink, or to "don't care": it ends the chain.
+const STEP_INTO_SINK: f64 = 0.08;
 
-/// For each state, how it is first reached from one source, and in how many steps.
+/// For each state, the transition by which it is first reached from one source, and in how many steps.
 type Ways = Vec<Option<(State, Input, u32)>>;
 
 pub(super) struct Map<'a> {
     pub machine: &'a Machine,
     pub separators: SplittingTree,
+    pub identifiers: Vec<Vec<Word>>,
     pub sinks: Vec<bool>,
-    /// For each transition. Those that do what many others of their state do weigh little.
-    pub weights: Vec<f64>,
-    pub by_weight: WeightedIndex<f64>,
+    /// For each transition: whether "don't care" is all that has been seen behind it.
+    pub misuses: Vec<bool>,
+    /// For each transition, its weight as a goal.
+    pub goals: Vec<f64>,
+    pub by_goal: WeightedIndex<f64>,
+    /// For each transition, its share among its state's as a step.
+    pub steps: Vec<f64>,
     ways: Vec<Option<Ways>>,
 }
 
 impl<'a> Map<'a> {
-    pub fn new(machine: &'a Machine) -> Self {
+    pub fn new(machine: &'a Machine, tree: &Tree) -> Self {
         let sinks: Vec<bool> = machine.states().map(|q| machine.is_sink(q)).collect();
-        let mut weights = Vec::new();
-        let mut alike = FxHashMap::<_, f64>::default();
+        let misuses = misuses(machine, tree);
+        let (mut goals, mut steps) = (rarities(machine, &sinks), Vec::new());
         for q in machine.states() {
-            let effect = |a| (machine.output(q, a), machine.target(q, a));
-            alike.clear();
-            machine
-                .inputs()
-                .for_each(|a| *alike.entry(effect(a)).or_default() += 1.0);
-            weights.extend(machine.inputs().map(effect).map(|effect| {
-                let base = if sinks[effect.1.index()] {
-                    INTO_SINK
-                } else {
-                    1.0
+            for a in machine.inputs() {
+                let t = machine.transition(q, a);
+                let (goal, step) = match (sinks[q.index()], sinks[machine.target(q, a).index()]) {
+                    _ if misuses[t] => (GOAL_IN_SINK, STEP_INTO_SINK),
+                    (true, _) => (GOAL_IN_SINK, 1.0),
+                    (_, true) => (GOAL_INTO_SINK, STEP_INTO_SINK),
+                    _ => (1.0, 1.0),
                 };
-                base / alike[&effect].powf(1.0)
-            }));
+                steps.push(goals[t] * step);
+                goals[t] *= goal;
+            }
+            let row = &mut steps[q.index() * machine.input_count()..];
+            let sum: f64 = row.iter().sum();
+            row.iter_mut().for_each(|share| *share /= sum);
         }
+        let separators = SplittingTree::new(machine);
         Self {
             machine,
-            separators: SplittingTree::new(machine),
+            identifiers: machine.states().map(|q| separators.identifier(q)).collect(),
+            separators,
             sinks,
-            by_weight: WeightedIndex::new(&weights).expect("positive weights"),
-            weights,
+            misuses,
+            by_goal: WeightedIndex::new(&goals).expect("positive weights"),
+            goals,
+            steps,
             ways: vec![None; machine.len()],
         }
     }
 
-    /// The length of a shortest word from one state to another.
+    /// Whether a transition leads to where there is nothing more to see.
+    pub fn is_dead_end(&self, state: State, input: Input) -> bool {
+        self.sinks[self.machine.target(state, input).index()]
+            || self.misuses[self.machine.transition(state, input)]
+    }
+
+    /// The length of a shortest word from one state to another that avoids misuse.
     pub fn distance(&mut self, from: State, to: State) -> Option<usize> {
         if from == to {
             return Some(0);
@@ -61,7 +81,8 @@ impl<'a> Map<'a> {
         if from != State::INITIAL && self.machine.len() > MAX_ROUTED {
             return None;
         }
-        let ways = self.ways[from.index()].get_or_insert_with(|| search(self.machine, from));
+        let ways = self.ways[from.index()]
+            .get_or_insert_with(|| search(self.machine, &self.misuses, from));
         ways[to.index()].map(|(.., steps)| steps as usize)
     }
 
@@ -78,11 +99,79 @@ impl<'a> Map<'a> {
     }
 }
 
-fn search(machine: &Machine, from: State) -> Ways {
+/// How unusual each transition is. One that does what its state does on many inputs, or what its
+/// input does in many states, is likely a default case, and hides nothing.
+fn rarities(machine: &Machine, sinks: &[bool]) -> Vec<f64> {
+    let transitions = || {
+        machine
+            .states()
+            .flat_map(|q| machine.inputs().map(move |a| (q, a)))
+    };
+    let keys = |(q, a)| {
+        let looping = machine.target(q, a) == q && !sinks[q.index()];
+        let effect = (
+            machine.output(q, a),
+            (!looping).then(|| machine.target(q, a)),
+        );
+        [
+            (Some(q), None, effect),
+            (None, Some(a), effect),
+            (None, None, effect),
+        ]
+    };
+    let mut counts = FxHashMap::<_, f64>::default();
+    transitions()
+        .flat_map(keys)
+        .for_each(|key| *counts.entry(key).or_default() += 1.0);
+    let rarity = |[in_state, on_input, anywhere]: [f64; 3]| {
+        1.0 / (in_state.powf(0.8) * on_input.powf(0.6) * anywhere.powf(0.3))
+    };
+    transitions()
+        .map(|t| rarity(keys(t).map(|key| counts[&key])))
+        .collect()
+}
+
+/// For each transition: whether some word first leaves those with a definite answer by it, and ends
+/// in "don't care". A hypothesis does as it likes there, so its shortest ways may be misuse.
+fn misuses(machine: &Machine, tree: &Tree) -> Vec<bool> {
+    let mut misuses = vec![false; machine.len() * machine.input_count()];
+    let unanswerable: Vec<_> = tree
+        .edges(0)
+        .filter(|edge| tree.output(edge.2) == Output::DONT_CARE)
+        .collect();
+    if unanswerable.is_empty() {
+        return misuses;
+    }
+    let states = tree.fold(machine);
+    let transitions = |node| {
+        tree.path(node)
+            .filter_map(|node| tree.parent(node))
+            .map(|(parent, a)| machine.transition(states[parent.index()], a))
+    };
+    let mut safe = misuses.clone();
+    for (.., node) in tree
+        .edges(0)
+        .filter(|edge| tree.output(edge.2).is_definite())
+    {
+        transitions(node).for_each(|t| safe[t] = true);
+    }
+    for t in unanswerable
+        .into_iter()
+        .filter_map(|(.., node)| transitions(node).filter(|&t| !safe[t]).last())
+    {
+        misuses[t] = true;
+    }
+    misuses
+}
+
+fn search(machine: &Machine, avoided: &[bool], from: State) -> Ways {
     let mut ways = vec![None; machine.len()];
     let mut queue = std::collections::VecDeque::from([(from, 0)]);
     while let Some((q, steps)) = queue.pop_front() {
-        for a in machine.inputs() {
+        for a in machine
+            .inputs()
+            .filter(|&a| !avoided[machine.transition(q, a)])
+        {
             let target = machine.target(q, a);
             if target != from && ways[target.index()].is_none() {
                 ways[target.index()] = Some((q, a, steps + 1));

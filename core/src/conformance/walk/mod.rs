@@ -10,21 +10,30 @@ use rand::SeedableRng;
 use super::suite::words_of_length;
 use super::{Oracle, Setup, first_failure, guide};
 use crate::Rng;
-use crate::automata::{Automaton, Word};
-use crate::query::{Observations, Sort, Stop};
+use crate::automata::{Automaton, Output, Word};
+use crate::query::{Interface, Node, Observations, Sort, Stop};
 use coverage::Coverage;
 use map::Map;
+use steps::Walker;
 
 /// The fruitless cost that a hypothesis must withstand, for each pair of consecutive transitions.
 const COST_PER_PAIR: f64 = 15.0;
 /// Few inputs make few pairs, but hide their states behind longer words.
 const FEWEST_INPUTS: usize = 8;
-/// The least fruitless cost, however small the hypothesis is.
-const FLOOR: f64 = 3000.0;
+/// The least fruitless cost, however small the hypothesis is, times the number of inputs.
+const FLOOR: f64 = 24_000.0;
+/// The factor on that where a whole word gives one answer.
+const WHOLE_WORD_FLOOR: f64 = 2.5;
 /// The least, as a multiple of all that came before: a system that was hard to find out has more.
 const PATIENCE: f64 = 2.0;
+/// The fruitless cost, for each pair, by which the walks are halfway from greedy to blind.
+const HALF_LATE: f64 = 3.0;
+/// What a test that ends in "don't care" counts for.
+const BLANK_WORTH: f64 = 0.2;
 /// What the sweep over all short words may cost. With two inputs that reaches a length of 8.
 const SWEEP: usize = 2400;
+/// Where it ends if there is just one input.
+const SWEEP_LENGTH: usize = 64;
 
 /// Walks the system, favouring the transitions that do something and have been tried least.
 pub struct Walk {
@@ -44,15 +53,107 @@ impl Walk {
     }
 
     /// The cost of fruitless tests after which a hypothesis is accepted.
-    fn budget(&self, observations: &Observations, states: usize, inputs: usize) -> u64 {
-        let pairs = (states * inputs * inputs.max(FEWEST_INPUTS)) as f64;
+    fn budget(&self, observations: &Observations, pairs: f64) -> f64 {
         let before =
             (observations.tree().len() as u64).saturating_sub(observations.backing().inputs);
-        let budget = (COST_PER_PAIR * pairs)
-            .max(FLOOR)
-            .max(PATIENCE * before as f64);
-        (budget * self.effort) as u64
+        let Interface { sort, inputs, .. } = observations.interface();
+        let floor = FLOOR / inputs.len().max(2) as f64
+            * if *sort == Sort::Stepwise {
+                1.0
+            } else {
+                WHOLE_WORD_FLOOR
+            };
+        (COST_PER_PAIR * pairs)
+            .max(floor)
+            .max(PATIENCE * before as f64)
+            * self.effort
     }
+
+    /// Walks until one fails or the budget is spent.
+    fn walk(
+        &mut self,
+        observations: &mut Observations,
+        hypothesis: &Automaton,
+    ) -> Result<Option<Word>, Stop> {
+        let machine = guide(hypothesis);
+        let inputs = machine.input_count();
+        let pairs = (machine.len() * inputs * inputs.max(FEWEST_INPUTS)) as f64;
+        let budget = self.budget(observations, pairs);
+        let Interface {
+            sort, dont_care, ..
+        } = *observations.interface();
+        // A test that the cache answers counts too, or a system with few words would never pass.
+        let mut spent = observations.backing().total() as f64;
+        while spent < budget {
+            // Tests show where the system does not care, so the map is then drawn again and again.
+            let stage = if dont_care {
+                budget.min(2.0 * spent + 100.0)
+            } else {
+                budget
+            };
+            let (map, coverage) = (
+                Map::new(&machine, observations.tree()),
+                Coverage::new(&machine, observations.tree()),
+            );
+            let mut walker = Walker::new(map, coverage, &mut self.rng, self.reset_cost);
+            while spent < stage {
+                walker.lateness = spent / (spent + HALF_LATE * pairs);
+                let mut longest = observations.chain_limit();
+                let batch_size = observations.batch_size();
+                if batch_size > 1 {
+                    // What runs beside a failing test is wasted, so batches start small.
+                    longest = longest.min(spent as usize / (2 * batch_size));
+                }
+                let test = |_| {
+                    if sort == Sort::Stepwise && !dont_care {
+                        walker.chain(longest)
+                    } else {
+                        walker.word()
+                    }
+                };
+                let tests: Vec<Word> = (0..batch_size).map(test).collect();
+                if let Some(word) = first_failure(observations, hypothesis, tests.iter().cloned())?
+                {
+                    return Ok(Some(word));
+                }
+                let tree = observations.tree();
+                let blank = |test| {
+                    dont_care
+                        && tree
+                            .find(Node::ROOT, test)
+                            .is_some_and(|end| tree.output(end) == Output::DONT_CARE)
+                };
+                let worth = |test| if blank(test) { BLANK_WORTH } else { 1.0 };
+                spent += tests
+                    .iter()
+                    .map(|test| worth(test) * (1 + test.len()) as f64)
+                    .sum::<f64>();
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// All short words. No guide points to a keyword that the hypothesis knows nothing of.
+fn sweep(observations: &mut Observations, hypothesis: &Automaton) -> Result<Option<Word>, Stop> {
+    let inputs = hypothesis.input_count();
+    let affordable = |&length: &usize| {
+        inputs
+            .saturating_pow(length as u32)
+            .saturating_mul(length + 1)
+            <= SWEEP
+    };
+    let longest = (0..SWEEP_LENGTH).take_while(affordable).last().unwrap_or(0);
+    let shortest = if observations.interface().sort == Sort::Stepwise {
+        longest
+    } else {
+        0
+    };
+    first_failure(
+        observations,
+        hypothesis,
+        (shortest..=longest).flat_map(|length| words_of_length(inputs, length)),
+    )
 }
 
 impl Oracle for Walk {
@@ -64,48 +165,9 @@ impl Oracle for Walk {
         if let Some(word) = observations.tree().disagreement(hypothesis) {
             return Ok(Some(word));
         }
-        let machine = guide(hypothesis);
-        let inputs = machine.input_count();
-        let budget = self.budget(observations, machine.len(), inputs);
-        let stepwise = observations.interface().sort == Sort::Stepwise;
-        let coverage = Coverage::new(&machine, observations.tree());
-        let mut walker =
-            steps::Walker::new(Map::new(&machine), coverage, &mut self.rng, self.reset_cost);
-        let batch_size = observations.batch_size();
-        // A test that the cache answers counts too, or a system with few words would never pass.
-        let mut spent = observations.backing().total();
-        while spent < budget {
-            let mut longest = observations.chain_limit();
-            if batch_size > 1 {
-                // What runs beside a failing test is wasted, so batches start small.
-                longest = longest.min(spent as usize / (2 * batch_size));
-            }
-            let test = |_| {
-                if stepwise {
-                    walker.chain(longest)
-                } else {
-                    walker.word()
-                }
-            };
-            let tests: Vec<Word> = (0..batch_size).map(test).collect();
-            spent += tests.iter().map(|test| 1 + test.len() as u64).sum::<u64>();
-            if let Some(word) = first_failure(observations, hypothesis, tests)? {
-                return Ok(Some(word));
-            }
+        match self.walk(observations, hypothesis)? {
+            None => sweep(observations, hypothesis),
+            found => Ok(found),
         }
-        // No guide points to a keyword that the hypothesis knows nothing of.
-        let affordable = |&length: &usize| {
-            inputs
-                .saturating_pow(length as u32)
-                .saturating_mul(length + 1)
-                <= SWEEP
-        };
-        let longest = (0..64).take_while(affordable).last().unwrap_or(0);
-        let shortest = if stepwise { longest } else { 0 };
-        first_failure(
-            observations,
-            hypothesis,
-            (shortest..=longest).flat_map(|length| words_of_length(inputs, length)),
-        )
     }
 }

@@ -1,4 +1,6 @@
 //! Tests for a stepwise system: chains of walks, in which every output is checked.
+//!
+//! A walk goes to a *goal* transition, takes a few more steps, and identifies the state it reached.
 
 use rand::RngExt;
 use rand::seq::IndexedRandom;
@@ -8,50 +10,92 @@ use super::map::Map;
 use crate::Rng;
 use crate::automata::{Id, Input, State, Word, random};
 
+/// How many goals are drawn for each walk.
+const DRAWS: usize = 12;
+/// The chance of a reset after each walk, since some states are only near the start.
+const RESTART: f64 = 0.12;
+/// How much likelier an input is right after itself. Systems treat a repeat specially.
+const REPEAT: f64 = 3.0;
+/// The chance, at each step, of leaving a sink.
+const LEAVE_SINK: f64 = 0.25;
+/// The most inputs of a swarm walk.
+const SWARM_INPUTS: usize = 4;
+
+/// A setting that moves from its first value to its second as tests stay fruitless. Short, greedy
+/// walks find most states soonest, and what they leave needs long and blind ones.
+type Drift = [f64; 2];
+
 /// Builds tests, and counts what they cover.
 pub(super) struct Walker<'a> {
     pub map: Map<'a>,
     pub rng: &'a mut Rng,
+    /// From 0 towards 1, as the tests stay fruitless.
+    pub lateness: f64,
     coverage: Coverage,
     reset_cost: f64,
+    /// Transitions that may never have been taken, the first states' last.
+    untaken: Vec<usize>,
     /// The test so far, where it leads, and its last transition.
     word: Word,
     pub state: State,
     previous: Option<usize>,
-    scores: Vec<f64>,
 }
 
 impl<'a> Walker<'a> {
     pub fn new(map: Map<'a>, coverage: Coverage, rng: &'a mut Rng, reset_cost: f64) -> Self {
+        let untaken = (0..map.goals.len())
+            .rev()
+            .filter(|&t| coverage.transition(t) == 0.0 && !map.misuses[t])
+            .collect();
         Self {
             map,
             rng,
+            lateness: 0.0,
             coverage,
             reset_cost,
+            untaken,
             word: Word::new(),
             state: State::INITIAL,
             previous: None,
-            scores: Vec::new(),
         }
+    }
+
+    fn now(&self, [early, late]: Drift) -> f64 {
+        early + (late - early) * self.lateness
+    }
+
+    fn chance(&mut self, drift: Drift) -> bool {
+        self.rng.random_bool(self.now(drift))
+    }
+
+    fn length(&mut self, mean: Drift) -> usize {
+        random::length(self.rng, self.now(mean))
     }
 
     /// Walks, one after another, until a reset is the better way on or `longest` is passed.
     pub fn chain(&mut self, longest: usize) -> Word {
         loop {
-            let weighted = !self.rng.random_bool(0.1);
+            // Some walks ignore the weights, so that every word stays possible.
+            let weighted = !self.chance([0.05, 0.25]);
             let Some((source, input)) = self.goal(weighted) else {
                 break;
             };
+            let known = self
+                .coverage
+                .transition(self.map.machine.transition(source, input))
+                > 0.0;
             let way = self.map.way(self.state, source);
             self.extend(&way);
-            if self.rng.random_bool(0.14) {
+            self.push(input);
+            if known && self.chance([0.02, 0.15]) {
                 self.swarm(input, weighted);
-            } else {
-                self.push(input);
+            } else if known {
                 self.wander(weighted);
             }
-            self.identify();
-            if self.word.len() >= longest || self.rng.random_bool(0.1 / self.reset_cost.max(1.0)) {
+            self.identify(known);
+            if self.word.len() >= longest
+                || self.rng.random_bool(RESTART / self.reset_cost.max(1.0))
+            {
                 break;
             }
         }
@@ -76,110 +120,144 @@ impl<'a> Walker<'a> {
         word.iter().for_each(|&input| self.push(input));
     }
 
-    /// The transition that a walk is about: of a few drawn, the least tried for its weight.
-    /// `None` if the test so far is a worse start for it than a reset.
+    /// The transition that a walk is about: one that was never taken, or of a few drawn the one with
+    /// the most to show for its distance. `None` if a reset is a better start for it.
     pub fn goal(&mut self, weighted: bool) -> Option<(State, Input)> {
-        let inputs = self.map.machine.input_count();
+        let machine = self.map.machine;
         let mut best = (f64::MIN, None);
-        for _ in 0..3 {
-            let t = match weighted {
-                true => self.rng.sample(&self.map.by_weight),
-                false => self.rng.random_range(0..self.map.weights.len()),
+        while self
+            .untaken
+            .pop_if(|&mut t| self.coverage.transition(t) > 0.0)
+            .is_some()
+        {}
+        let touring = !self.untaken.is_empty();
+        for draw in 0..DRAWS {
+            let t = match self.untaken.len() {
+                0 if weighted => self.rng.sample(&self.map.by_goal),
+                0 => self.rng.random_range(0..self.map.goals.len()),
+                untaken => {
+                    self.untaken[if draw == 0 {
+                        untaken - 1
+                    } else {
+                        self.rng.random_range(0..untaken)
+                    }]
+                }
             };
-            let source = State::new(t / inputs);
-            let afresh =
-                self.reset_cost + self.map.distance(State::INITIAL, source).unwrap_or(0) as f64;
+            let (source, input) = (
+                State::new(t / machine.input_count()),
+                Input::new(t % machine.input_count()),
+            );
+            let Some(depth) = self.map.distance(State::INITIAL, source) else {
+                // Only misuse leads there.
+                self.untaken.retain(|&other| other != t);
+                continue;
+            };
+            let afresh = self.reset_cost + depth as f64;
             let onward = self
                 .map
                 .distance(self.state, source)
                 .map(|steps| steps as f64)
-                .filter(|&steps| steps <= afresh + 0.0);
-            let weight = if weighted { self.map.weights[t] } else { 1.0 };
-            let score = weight.powf(1.0)
-                / (1.0 + self.coverage.transition(t))
-                / (1000.0 + onward.unwrap_or(afresh));
+                .filter(|&steps| steps <= afresh);
+            let target = machine.target(source, input);
+            let novel =
+                |b| self.map.steps[machine.transition(target, b)] * self.coverage.novelty(t, b);
+            let promise = match self.coverage.transition(t) {
+                tried if touring => f64::from(tried == 0.0),
+                tried => {
+                    let weight = if weighted { self.map.goals[t] } else { 1.0 };
+                    weight * machine.inputs().map(novel).sum::<f64>() / (1.0 + tried).sqrt()
+                }
+            };
+            let score = promise / (1.0 + onward.unwrap_or(afresh));
             if score > best.0 {
-                best = (score, onward.map(|_| (source, Input::new(t % inputs))));
+                best = (score, onward.map(|_| (source, input)));
             }
         }
         best.1
     }
 
-    /// A few steps, by weight, that prefer pairs of transitions which have been tried least.
+    fn leaves_sink(&mut self) -> bool {
+        self.map.sinks[self.state.index()]
+            && self.map.machine.len() > 1
+            && self.rng.random_bool(LEAVE_SINK)
+    }
+
+    /// At least one step. The steps prefer pairs of transitions that have been tried least.
     fn wander(&mut self, weighted: bool) {
-        for _ in 0..random::length(self.rng, 6.0) {
-            if self.map.sinks[self.state.index()]
-                && self.map.machine.len() > 1
-                && self.rng.random_bool(0.7)
-            {
+        let long = self.chance([0.08, 0.3]);
+        let mean = if long { [4.0, 8.0] } else { [0.5, 1.5] };
+        for _ in 0..=self.length(mean) {
+            let (last, previous) = (
+                self.word.last().copied(),
+                self.previous.expect("after the goal"),
+            );
+            let repeat = |a| if last == Some(a) { REPEAT } else { 1.0 };
+            let input = self.draw(weighted, |coverage, a| {
+                repeat(a) * coverage.novelty(previous, a)
+            });
+            self.push(input);
+            if self.leaves_sink() {
                 return;
             }
-            let input = self.draw(weighted, true);
-            self.push(input);
         }
     }
 
-    fn draw(&mut self, weighted: bool, novel: bool) -> Input {
+    fn draw(&mut self, weighted: bool, factor: impl Fn(&Coverage, Input) -> f64) -> Input {
         let machine = self.map.machine;
-        let mut total = 0.0;
-        self.scores.clear();
-        for input in machine.inputs() {
-            let t = machine.transition(self.state, input);
-            let weight = if weighted { self.map.weights[t] } else { 1.0 };
-            let tried = self
-                .previous
-                .filter(|_| novel)
-                .map_or(0.0, |previous| self.coverage.pair(previous, input));
-            total += weight.powf(1.0)
-                / (1.0 + tried).powf(1.0)
-                / (1.0 + self.coverage.transition(t)).powf(0.0);
-            self.scores.push(total);
-        }
-        let drawn = self.rng.random::<f64>() * total;
-        Input::new(
-            self.scores
-                .partition_point(|&sum| sum < drawn)
-                .min(self.scores.len() - 1),
-        )
+        let share = |a| {
+            if weighted {
+                self.map.steps[machine.transition(self.state, a)]
+            } else {
+                1.0
+            }
+        };
+        let weight = |a| share(a) * factor(&self.coverage, a);
+        let mut left = self.rng.random::<f64>() * machine.inputs().map(weight).sum::<f64>();
+        let drawn = machine.inputs().find(|&a| {
+            left -= weight(a);
+            left <= 0.0
+        });
+        drawn.unwrap_or_default()
     }
 
-    /// Many steps over very few inputs. These find counters, such as of failed logins.
+    /// Many steps over very few inputs, `first` among them. These find counters, such as of failed logins.
     pub fn swarm(&mut self, first: Input, weighted: bool) {
         let mut inputs = vec![first];
-        let size = self.rng.random_range(1..=4);
-        self.push(first);
-        while inputs.len() < size {
-            let input = self.draw(weighted, false);
+        for _ in 1..self.rng.random_range(1..=SWARM_INPUTS) {
+            let input = self.draw(weighted, |_, _| 1.0);
             inputs.push(input);
             self.push(input);
         }
-        for _ in 0..random::length(self.rng, 12.0) {
-            if self.map.sinks[self.state.index()]
-                && self.map.machine.len() > 1
-                && self.rng.random_bool(0.7)
-            {
-                return;
-            }
-            let machine = self.map.machine;
+        for _ in 0..self.length([4.0, 16.0]) {
             let alive: Word = inputs
                 .iter()
                 .copied()
-                .filter(|&a| !self.map.sinks[machine.target(self.state, a).index()])
+                .filter(|&a| !self.map.is_dead_end(self.state, a))
                 .collect();
             let input = *alive
                 .choose(self.rng)
                 .or(inputs.choose(self.rng))
                 .expect("at least one");
             self.push(input);
+            if self.leaves_sink() {
+                return;
+            }
         }
     }
 
-    /// A word that separates the state reached from a similar one.
-    fn identify(&mut self) {
-        let words = self.map.separators.identifier(self.state);
+    /// A word that separates the state reached from a similar one. If the walk is `free` to, it is
+    /// sometimes another state's: what tells two states apart may well split a third.
+    fn identify(&mut self, free: bool) {
+        let mut state = self.state.index();
+        if free && (self.leaves_sink() || self.rng.random_bool(0.15)) {
+            return;
+        } else if free && self.rng.random_bool(0.2) {
+            state = self.rng.random_range(0..self.map.machine.len());
+        }
+        let words = &self.map.identifiers[state];
         if !words.is_empty() {
-            let word = &words[random::length(self.rng, 1.0) % words.len()];
-            self.extend(word);
+            let word = words[random::length(self.rng, 0.5) % words.len()].clone();
+            self.extend(&word);
         }
     }
 }

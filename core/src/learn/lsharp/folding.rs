@@ -21,6 +21,8 @@ pub(super) struct Folding {
     targets: Vec<Option<State>>,
     /// The output of each transition's first evidence.
     outputs: Vec<Output>,
+    /// Whether that output comes from an old model instead, until direct evidence replaces it.
+    assumed: Vec<bool>,
     /// The direct evidence, if there is any, comes first.
     evidence: Vec<Vec<Node>>,
     places: Vec<Place>,
@@ -55,6 +57,7 @@ impl Folding {
             basis: Vec::new(),
             targets: Vec::new(),
             outputs: Vec::new(),
+            assumed: Vec::new(),
             evidence: Vec::new(),
             places: vec![Place {
                 state: Some(State::INITIAL),
@@ -73,6 +76,7 @@ impl Folding {
         let transitions = self.basis.len() * self.inputs;
         self.targets.resize(transitions, None);
         self.outputs.resize(transitions, Output::NONE);
+        self.assumed.resize(transitions, false);
         self.evidence.resize_with(transitions, Vec::new);
         State::new(self.basis.len() - 1)
     }
@@ -223,11 +227,15 @@ impl Folding {
             self.places[evidence[last].index()].slot = last as u32;
             self.places[node.index()].slot = 0;
             self.outputs[t.index()] = output;
+            self.assumed[t.index()] = false;
             if output.contradicts(known) {
                 self.unsettled.push(t);
             }
         }
-        if output.is_definite() && output != known && last > 0 && self.conflicts.last() != Some(&t)
+        if output.is_definite()
+            && output != known
+            && (last > 0 || self.assumed[t.index()])
+            && self.conflicts.last() != Some(&t)
         {
             self.conflicts.push(t);
         }
@@ -242,10 +250,29 @@ impl Folding {
         if let Some(moved) = evidence.get(slot as usize) {
             self.places[moved.index()].slot = slot;
         }
-        if slot == 0 {
-            self.outputs[t.index()] = evidence
-                .first()
-                .map_or(Output::NONE, |&first| tree.output(first));
+        if slot == 0 && !self.assumed[t.index()] {
+            self.forget(tree, t);
+        }
+    }
+
+    /// Gives a transition an output and a target for which there need be no evidence.
+    pub fn assume(&mut self, tree: &Tree, t: Transition, output: Output, target: State) {
+        if self.evidence(t).is_empty() {
+            (self.outputs[t.index()], self.assumed[t.index()]) = (output, true);
+        } else if self.output(t) != output {
+            self.unsettled.push(t);
+        }
+        self.set_target(tree, t, Some(target));
+    }
+
+    /// Makes a transition's output that of its first evidence.
+    pub fn forget(&mut self, tree: &Tree, t: Transition) {
+        self.outputs[t.index()] = self
+            .evidence(t)
+            .first()
+            .map_or(Output::NONE, |&first| tree.output(first));
+        if std::mem::take(&mut self.assumed[t.index()]) {
+            self.conflicts.push(t);
         }
     }
 

@@ -8,12 +8,12 @@ use super::folding::{Cursor, Folding, Transition};
 use crate::automata::{Id, Input, Output, State, Word};
 use crate::query::{Node, Tree};
 
-/// How many nodes of evidence are held against one candidate. More seldom rules out more.
-const EVIDENCE_BUDGET: usize = 600;
+/// How many pieces of evidence are held against the candidates. More seldom rule out more.
+const EVIDENCE_BUDGET: usize = 64;
 /// How far below a piece of evidence to look. Distant conflicts are another transition's fault.
-const EVIDENCE_DEPTH: usize = 8;
+const EVIDENCE_DEPTH: usize = 4;
 /// How many of the likeliest candidates the choice of an input looks at.
-const CONSIDERED: usize = 48;
+pub(super) const CONSIDERED: usize = 48;
 /// How many pairs of cursors are searched for a word that separates two candidates.
 const SEARCH_BUDGET: usize = 20_000;
 
@@ -38,57 +38,64 @@ impl Evidence<'_> {
         if folding.has_labels() {
             candidates.retain(|&c| tree.output(folding.node(c)) == folding.output(t));
         }
-        let mut stack = Vec::new();
-        candidates.retain(|&c| self.refutations(t, c, &mut stack).next().is_none());
+        let mut refuted = Vec::new();
+        for &top in folding.evidence(t).iter().take(EVIDENCE_BUDGET) {
+            if candidates.is_empty() {
+                return;
+            }
+            refuted.clear();
+            refuted.resize(candidates.len(), false);
+            self.refute(top, candidates, |candidate, _| refuted[candidate] = true);
+            let mut refuted = refuted.iter();
+            candidates.retain(|_| refuted.next() == Some(&false));
+        }
         if let Some(direct) = folding.direct(tree, t) {
             candidates.retain(|&c| tree.witness(direct, folding.node(c), false).is_none());
         }
     }
 
-    /// Pairs of a piece of evidence and a node below it whose output a candidate would not give.
-    pub fn refutations<'s>(
-        self,
-        t: Transition,
-        candidate: State,
-        queue: &'s mut Vec<(Node, Node, Cursor, usize)>,
-    ) -> impl Iterator<Item = (Node, Node)> + 's
-    where
-        Self: 's,
-    {
-        let Self { folding, tree } = self;
-        let mut evidence = folding.evidence(t).iter();
-        let mut budget = EVIDENCE_BUDGET;
-        let most = EVIDENCE_DEPTH;
-        queue.clear();
-        std::iter::from_fn(move || {
-            loop {
-                budget = budget.checked_sub(1)?;
-                let fresh = || {
-                    evidence
-                        .next()
-                        .map(|&e| (e, e, Cursor::State(candidate), 0))
-                };
-                let (top, node, cursor, depth) = queue.pop().or_else(fresh)?;
-                let mut refuted = None;
-                for (input, child) in tree.children(node) {
-                    match folding.step(tree, cursor, input) {
-                        Some((output, _)) if output.contradicts(tree.output(child)) => {
-                            refuted = Some((top, child))
-                        }
-                        Some((_, next)) if depth + 1 < most => {
-                            queue.push((top, child, next, depth + 1))
-                        }
-                        _ => {}
-                    }
-                }
-                if refuted.is_some() {
-                    return refuted;
-                }
-            }
-        })
+    /// The words by which a transition's evidence rules out a candidate.
+    pub fn refutations(self, t: Transition, candidate: State) -> Vec<Word> {
+        let mut words = Vec::new();
+        for &top in self.folding.evidence(t).iter().take(EVIDENCE_BUDGET) {
+            self.refute(top, &[candidate], |_, node| {
+                words.push(self.tree.word_between(top, node))
+            });
+        }
+        words
     }
 
-    /// Runs a candidate along the trace from `top` to `end`. `Err` if it would have answered
+    /// Runs all candidates side by side down the traces below `top`, and reports each one's
+    /// position with every node whose output it would not have given.
+    fn refute(self, top: Node, candidates: &[State], mut report: impl FnMut(usize, Node)) {
+        if self.tree.children(top).next().is_none() {
+            return;
+        }
+        let mut cursors: Vec<_> = candidates
+            .iter()
+            .map(|&c| Cursor::State(c))
+            .enumerate()
+            .collect();
+        let mut pending = vec![(top, 0..cursors.len(), 1)];
+        while let Some((node, range, depth)) = pending.pop() {
+            for (input, child) in self.tree.children(node) {
+                let (seen, first) = (self.tree.output(child), cursors.len());
+                for i in range.clone() {
+                    let (candidate, cursor) = cursors[i];
+                    match self.folding.step(self.tree, cursor, input) {
+                        Some((output, _)) if output.contradicts(seen) => report(candidate, child),
+                        Some((_, next)) => cursors.push((candidate, next)),
+                        None => {}
+                    }
+                }
+                if cursors.len() > first && depth < EVIDENCE_DEPTH {
+                    pending.push((child, first..cursors.len(), depth + 1));
+                }
+            }
+        }
+    }
+
+    /// Runs a candidate along a trace. `Err` if it would have answered
     /// otherwise, and `Ok(None)` if what it would answer is not known.
     pub fn follow(self, candidate: State, trace: &[(Input, Output)]) -> Result<Option<Cursor>, ()> {
         let mut cursor = Cursor::State(candidate);
@@ -105,11 +112,8 @@ impl Evidence<'_> {
     /// The input that is expected to rule out the most weight, or else the start of a word that
     /// separates the likeliest lead from another. `None` if they cannot be told apart from here.
     pub fn next_inputs(self, leads: &mut Vec<Lead>) -> Option<Word> {
-        if leads.len() > CONSIDERED {
-            leads.select_nth_unstable_by(CONSIDERED, |a, b| b.weight.total_cmp(&a.weight));
-            leads.truncate(CONSIDERED);
-        }
         leads.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+        leads.truncate(CONSIDERED);
         let mut steps = Vec::new();
         let mut best = (0.0, None);
         for input in Input::range(self.folding.inputs) {
@@ -126,8 +130,8 @@ impl Evidence<'_> {
         })
     }
 
-    /// The weight of the pairs of leads that an input separates, discounted by those that it
-    /// makes inseparable.
+    /// The weight of the pairs of leads that an input separates. It is discounted by the pairs that
+    /// it makes inseparable, and by the chance of ending the chain in a sink.
     fn gain(self, leads: &[Lead], input: Input, steps: &mut Vec<((Output, Cursor), f64)>) -> f64 {
         steps.clear();
         steps.extend(leads.iter().filter_map(|lead| {
@@ -153,7 +157,7 @@ impl Evidence<'_> {
         let lost = merged + all.powi(2) - weight(steps).powi(2);
         let sink = |step: &&((Output, Cursor), f64)| matches!(step.0.1, Cursor::State(q) if self.is_sink(q));
         let sunk: f64 = steps.iter().filter(sink).map(|step| step.1).sum::<f64>() / all;
-        separated / (1.0 + 2.0 * lost / (separated + lost) + 1.0 * sunk)
+        separated / (1.0 + 3.0 * lost / (separated + lost) + sunk)
     }
 
     fn is_sink(self, state: State) -> bool {
@@ -207,7 +211,7 @@ impl Habits {
         } else {
             0.0
         };
-        1.0 + looping + 1.0 * alike + 4.0 * same
+        1.0 + looping + 1.0 * alike + 6.0 * same
     }
 
     fn keys(

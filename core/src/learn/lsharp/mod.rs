@@ -7,20 +7,25 @@
 //! so the hypothesis is never too large.
 
 mod folding;
+mod guide;
 mod identify;
 mod prove;
 mod route;
 
+use std::sync::Arc;
+
 use folding::{Folding, Transition};
-use identify::{Evidence, Habits, Lead};
+use identify::{CONSIDERED, Evidence, Habits, Lead};
 use route::Router;
 
 use super::{Learner, Setup};
-use crate::automata::{Automaton, Id, Input, Output, State, Word};
+use crate::automata::{Automaton, Id, Input, Model, Output, State, Word};
 use crate::query::{Interface, Node, Observations, Query, Stop, Tree};
 
 /// How far identification may take a chain past its limit.
 const OVERRUN: usize = 100;
+/// A candidate with this share of the weight is taken without asking. The tests check it anyway.
+const SURE: f64 = 0.95;
 
 pub(super) struct Lsharp {
     folding: Folding,
@@ -31,26 +36,52 @@ pub(super) struct Lsharp {
     orphans: Vec<Transition>,
     /// The identifications under way: a piece of evidence, and how far its trace has come.
     missions: Vec<(Node, Node)>,
+    /// An old model that has yet to be taken in.
+    old: Option<Arc<Model>>,
+    /// How many more conflicts to explain before an old model is dropped as misleading.
+    patience: Option<usize>,
+    reset_cost: f64,
 }
 
 /// What a transition's target may be.
 #[derive(Clone, Default)]
 struct Candidates {
     states: Vec<State>,
-    /// How many of the states have been considered; all that will ever be, for the transition
-    /// by which a state was added.
+    /// How many of the states have been considered.
     considered: usize,
+    origin: Origin,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Origin {
+    /// From evidence, and open to states that are added later.
+    #[default]
+    Evidence,
+    /// From an old model, and kept until it is refuted.
+    Assumed,
+    /// The transition by which its target became a state. It is right by definition.
+    Promoted,
 }
 
 impl Lsharp {
     pub fn new(interface: &Interface, setup: &Setup) -> Self {
         Self {
+            old: setup.from.clone(),
+            ..Self::unguided(interface, setup.reset_cost)
+        }
+    }
+
+    fn unguided(interface: &Interface, reset_cost: f64) -> Self {
+        Self {
             folding: Folding::new(interface.kind, interface.inputs.len()),
             targets: vec![Candidates::default(); interface.inputs.len()],
             habits: Habits::default(),
-            router: Router::new(setup.reset_cost),
+            router: Router::new(reset_cost),
             orphans: Vec::new(),
             missions: Vec::new(),
+            old: None,
+            patience: None,
+            reset_cost,
         }
     }
 
@@ -59,7 +90,10 @@ impl Lsharp {
     }
 
     fn is_stale(&self, t: Transition) -> bool {
-        self.targets[t.index()].considered < self.folding.states()
+        let Candidates {
+            considered, origin, ..
+        } = self.targets[t.index()];
+        origin == Origin::Evidence && considered < self.folding.states()
     }
 
     /// Asks until every transition has one candidate, and no evidence conflicts.
@@ -75,7 +109,11 @@ impl Lsharp {
             if let Some(t) = self.orphans.pop() {
                 self.adopt(observations, t)?;
             } else if let Some(node) = self.folding.conflict(tree) {
-                self.explain(observations, node)?;
+                self.patience = self.patience.map(|left| left - 1);
+                match self.patience {
+                    Some(0) => *self = Self::unguided(observations.interface(), self.reset_cost),
+                    _ => self.explain(observations, node)?,
+                }
             } else {
                 match self.plan(observations) {
                     Plan::Reconsidered => {}
@@ -97,8 +135,9 @@ impl Lsharp {
 
     /// Forgets what was concluded about a transition.
     fn reopen(&mut self, tree: &Tree, t: Transition) {
-        if self.targets[t.index()].considered != usize::MAX {
+        if self.targets[t.index()].origin != Origin::Promoted {
             self.targets[t.index()] = Candidates::default();
+            self.folding.forget(tree, t);
             self.folding.set_target(tree, t, None);
         }
     }
@@ -113,6 +152,7 @@ impl Lsharp {
         let Candidates {
             states: old,
             considered,
+            ..
         } = &mut self.targets[t.index()];
         let evidence = Evidence {
             folding: &self.folding,
@@ -279,19 +319,39 @@ impl Lsharp {
             tree,
         };
         let candidates = &self.targets[t.index()].states;
-        let (mut kept, mut leads) = (Vec::new(), Vec::new());
+        let (mut kept, mut cursors) = (Vec::new(), Vec::new());
         for &candidate in candidates {
             if let Ok(cursor) = evidence.follow(candidate, &trace) {
                 kept.push(candidate);
-                leads.extend(cursor.map(|cursor| Lead {
-                    cursor,
-                    weight: self.habits.weight(&self.folding, t, candidate),
-                }));
+                cursors.extend(cursor.map(|cursor| (candidate, cursor)));
             }
         }
         if kept.len() < candidates.len() {
             self.narrow(tree, t, kept);
             return Err(());
+        }
+        let weight = |candidate| self.habits.weight(&self.folding, t, candidate);
+        // Of very many candidates, a sample says as much.
+        let sample = cursors
+            .iter()
+            .step_by(cursors.len().div_ceil(2 * CONSIDERED).max(1));
+        let mut leads: Vec<Lead> = sample
+            .map(|&(candidate, cursor)| Lead {
+                cursor,
+                weight: weight(candidate),
+            })
+            .collect();
+        if kept.len() <= 2 * CONSIDERED {
+            let sure = SURE * kept.iter().copied().map(weight).sum::<f64>();
+            if let Some(guess) = kept
+                .into_iter()
+                .find(|&candidate| weight(candidate) >= sure)
+            {
+                // A guess is no ground for further guesses, so the habits do not hear of it.
+                self.folding.set_target(tree, t, Some(guess));
+                self.narrow(tree, t, vec![guess]);
+                return Err(());
+            }
         }
         Ok(evidence.next_inputs(&mut leads))
     }
@@ -333,6 +393,9 @@ impl Learner for Lsharp {
         // A counterexample is just a trace that conflicts with the others once it is folded.
         let word = counterexample.unwrap_or_default();
         prove::ask_word(observations, Node::ROOT, word)?;
+        if let Some(old) = self.old.take() {
+            self.patience = Some(self.assume(observations, &old)?).filter(|&patience| patience > 0);
+        }
         self.resolve_all(observations)?;
         Ok(self.folding.machine(observations.tree()).into())
     }

@@ -5,12 +5,9 @@
 
 use super::folding::Transition;
 use super::identify::Evidence;
-use super::{Candidates, Lsharp};
+use super::{Candidates, Lsharp, Origin};
 use crate::automata::{Id, Input, Output, State, Word};
 use crate::query::{Node, Observations, Query, Stop, Tree};
-
-/// How many of the words that refute a candidate are compared for their cost.
-const REFUTATIONS: usize = 24;
 
 /// Answers queries, and fails on "don't care".
 pub(super) fn ask(observations: &mut Observations, queries: &[Query]) -> Result<Vec<Node>, Stop> {
@@ -64,7 +61,9 @@ impl Lsharp {
         observations: &mut Observations,
         t: Transition,
     ) -> Result<(), Stop> {
-        let Candidates { states, considered } = &self.targets[t.index()];
+        let Candidates {
+            states, considered, ..
+        } = &self.targets[t.index()];
         if !states.is_empty()
             || *considered == 0
             || self.is_stale(t) && self.review(observations.tree(), t)
@@ -101,14 +100,20 @@ impl Lsharp {
                 return Ok(());
             }
         }
+        self.promote(observations.tree(), t, node);
+        observations.found_states(self.folding.states())
+    }
+
+    /// Makes a transition's own node a state.
+    pub(super) fn promote(&mut self, tree: &Tree, t: Transition, node: Node) -> State {
         let state = self.folding.add_state(node);
         self.targets.resize(
             self.folding.states() * self.folding.inputs,
             Candidates::default(),
         );
-        self.targets[t.index()].considered = usize::MAX;
-        self.narrow(observations.tree(), t, vec![state]);
-        observations.found_states(self.folding.states())
+        self.targets[t.index()].origin = Origin::Promoted;
+        self.narrow(tree, t, vec![state]);
+        state
     }
 
     /// Of the words by which the evidence rules out a rival, the one that is cheapest to ask of
@@ -120,12 +125,11 @@ impl Lsharp {
         node: Node,
         rival: State,
     ) -> Option<Word> {
-        let mut queue = Vec::new();
         let refutations = Evidence {
             folding: &self.folding,
             tree,
         }
-        .refutations(t, rival, &mut queue);
+        .refutations(t, rival);
         let cost = |word: &Word| {
             let unknown = [node, self.folding.node(rival)]
                 .into_iter()
@@ -134,10 +138,7 @@ impl Lsharp {
                 .map(|from| 1 + tree.path(from).count() + word.len())
                 .sum::<usize>()
         };
-        refutations
-            .take(REFUTATIONS)
-            .map(|(top, end)| tree.word_between(top, end))
-            .min_by_key(cost)
+        refutations.into_iter().min_by_key(cost)
     }
 
     /// Rules out one of a transition's first two candidates, by the word that shows them apart.
@@ -150,11 +151,14 @@ impl Lsharp {
         let mut states = self.targets[t.index()].states.clone();
         if let [left, right, ..] = states[..] {
             let [left, right] = [left, right].map(|state| self.folding.node(state));
-            let word = observations
+            match observations
                 .tree()
                 .witness(left, right, self.folding.has_labels())
-                .expect("states are apart");
-            ask_word(observations, node, &word)?;
+            {
+                Some(word) => drop(ask_word(observations, node, &word)?),
+                // States from an old model need not be apart.
+                None => drop(states.remove(1)),
+            }
         }
         let tree = observations.tree();
         self.folding.absorb(tree);

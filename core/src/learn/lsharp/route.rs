@@ -28,14 +28,12 @@ impl Router {
         start: Option<State>,
         open: impl Fn(Transition) -> bool,
     ) -> Option<(bool, Vec<Transition>)> {
-        let resumed = start.and_then(|start| self.search(folding, start, &open));
-        let bound = resumed.as_ref().map_or(usize::MAX, Vec::len) as f64 + 0.0;
-        if bound <= self.reset_cost as f64 + 1.0 {
-            return resumed.map(|path| (true, path));
-        }
-        let afresh = self
-            .search(folding, State::INITIAL, &open)
-            .filter(|path| ((path.len() + self.reset_cost) as f64) < bound);
+        let resumed = start.and_then(|start| self.search(folding, start, usize::MAX, &open));
+        // A reset must save something, since it also ends the trace that tests what came before.
+        let longest = resumed.as_ref().map_or(usize::MAX, |path| {
+            path.len().saturating_sub(self.reset_cost + 1)
+        });
+        let afresh = self.search(folding, State::INITIAL, longest, &open);
         afresh
             .map(|path| (false, path))
             .or(resumed.map(|path| (true, path)))
@@ -45,13 +43,14 @@ impl Router {
         &mut self,
         folding: &Folding,
         start: State,
+        longest: usize,
         open: impl Fn(Transition) -> bool,
     ) -> Option<Vec<Transition>> {
         self.search += 1;
         self.reached.resize(folding.states(), (0, None));
         self.reached[start.index()] = (self.search, None);
-        let mut queue = std::collections::VecDeque::from([start]);
-        while let Some(state) = queue.pop_front() {
+        let mut queue = std::collections::VecDeque::from([(start, 1)]);
+        while let Some((state, length)) = queue.pop_front().filter(|entry| entry.1 <= longest) {
             for t in Input::range(folding.inputs).map(|a| folding.transition(state, a)) {
                 if open(t) {
                     let earlier = |&t: &Transition| self.reached[folding.source(t).0.index()].1;
@@ -64,7 +63,7 @@ impl Router {
                     .filter(|q| self.reached[q.index()].0 != self.search)
                 {
                     self.reached[target.index()] = (self.search, Some(t));
-                    queue.push_back(target);
+                    queue.push_back((target, length + 1));
                 }
             }
         }
