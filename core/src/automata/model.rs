@@ -51,13 +51,7 @@ impl Automaton<'_> {
     pub fn trace(&self, word: &[Input]) -> Vec<Output> {
         match self {
             Self::Machine(machine) => machine.trace(State::INITIAL, word).collect(),
-            Self::Nfa(nfa) => {
-                let step = |states: &mut _, &a| {
-                    *states = nfa.step(states, a);
-                    Some(nfa.verdict(states))
-                };
-                word.iter().scan(nfa.initial().clone(), step).collect()
-            }
+            Self::Nfa(nfa) => nfa.trace(word),
         }
     }
 

@@ -6,6 +6,7 @@ use crate::query::{Observations, Stop};
 
 /// A wrong transition: `suffix` separates the access word of `state`, followed by `input`, from
 /// the access word of the transition's target.
+#[derive(Clone, Copy)]
 pub(super) struct Breakpoint<'w> {
     pub state: State,
     pub input: Input,
@@ -22,30 +23,42 @@ pub(super) fn breakpoint<'w>(
     counterexample: &'w [Input],
 ) -> Result<Breakpoint<'w>, Stop> {
     let claimed = hypothesis.answer(State::INITIAL, counterexample);
-    let state = |split| hypothesis.reach(State::INITIAL, &counterexample[..split]);
-    let (mut differs, mut agrees) = (0, counterexample.len());
-    if hypothesis.kind() == Kind::Mealy {
-        agrees = agrees.saturating_sub(1);
-    }
-    if agrees == 0 {
-        // Possible only where the cache, which would have noticed, is off.
-        let word = observations.interface().inputs.show(counterexample);
-        return Err(Stop::Failed(format!(
-            "the system gave two answers to {word}"
-        )));
-    }
-    while agrees - differs > 1 {
-        let split = differs.midpoint(agrees);
-        let word = [&access[state(split).index()], &counterexample[split..]].concat();
-        if definite(observations, vec![word])?[0] == claimed {
-            agrees = split;
-        } else {
-            differs = split;
+    let mut suspects = Vec::new();
+    let mut state = State::INITIAL;
+    for (i, &input) in counterexample.iter().enumerate() {
+        let (target, suffix) = (hypothesis.target(state, input), &counterexample[i + 1..]);
+        // A transition that spells its target's access word cannot be wrong, nor can an output.
+        let is_right = access[target.index()].split_last()
+            == Some((&input, &access[state.index()]))
+            || suffix.is_empty() && hypothesis.kind() == Kind::Mealy;
+        if !is_right {
+            suspects.push(Breakpoint {
+                state,
+                input,
+                suffix,
+            });
         }
+        state = target;
     }
-    Ok(Breakpoint {
-        state: state(differs),
-        input: counterexample[differs],
-        suffix: &counterexample[agrees..],
-    })
+    // The system differs before the first of these transitions, and agrees after the last.
+    let mut suspects = &suspects[..];
+    while suspects.len() > 1 {
+        let (early, late) = suspects.split_at(suspects.len() / 2);
+        let last = early[early.len() - 1];
+        let target = hypothesis.target(last.state, last.input);
+        let word = [&access[target.index()], last.suffix].concat();
+        let agrees = definite(observations, vec![word])?[0] == claimed;
+        suspects = if agrees { early } else { late };
+    }
+    // There is none only where the cache, which would have noticed, is off.
+    let wrong = suspects.first().copied();
+    wrong.ok_or_else(|| contradiction(observations, counterexample))
+}
+
+/// The error for a repair that changed nothing, which no deterministic system allows.
+pub(super) fn contradiction(observations: &Observations, word: &[Input]) -> Stop {
+    let word = observations.interface().inputs.show(word);
+    Stop::Failed(format!(
+        "the system's answers contradict each other; that came to light at the word {word}"
+    ))
 }

@@ -1,6 +1,7 @@
 //! Learners: each builds hypotheses from queries and counterexamples.
 
 mod counterexample;
+mod discrimination;
 pub mod incomplete;
 mod kv;
 mod lsharp;

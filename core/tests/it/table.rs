@@ -20,7 +20,7 @@ use rand::{RngExt, SeedableRng};
 use crate::nfa::{from_the_right, minimal_dfa, random_nfa};
 use crate::support::difference;
 
-const DETERMINISTIC: [LearnerName; 4] = [Lstar, LstarCol, LstarRs, Ttt];
+const DETERMINISTIC: [LearnerName; 5] = [Lstar, LstarCol, LstarRs, Kv, Ttt];
 const RESIDUAL: [LearnerName; 3] = [Nlstar, NlstarNoCons, NlstarRs];
 
 /// Gives the first of its words that is a counterexample, or else a shortest one.

@@ -5,9 +5,9 @@
 
 use super::narrator::Narrator;
 use super::observation_table::{EMPTY, Row, Table};
-use super::{contradiction, suffixes};
+use super::suffixes;
 use crate::automata::{Automaton, Id, Input, Kind, Machine, State, Word};
-use crate::learn::counterexample::breakpoint;
+use crate::learn::counterexample::{breakpoint, contradiction};
 use crate::learn::{Learner, Setup};
 use crate::query::{Interface, Observations, Stop};
 

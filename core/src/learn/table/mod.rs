@@ -8,7 +8,7 @@ mod order;
 
 use super::{Learner, LearnerName, Setup};
 use crate::automata::{Input, Word};
-use crate::query::{Interface, Observations, Stop};
+use crate::query::Interface;
 
 pub(super) fn lstar(name: LearnerName, interface: &Interface, setup: &Setup) -> Box<dyn Learner> {
     let variant = match name {
@@ -31,12 +31,4 @@ pub(super) fn nlstar(name: LearnerName, interface: &Interface, setup: &Setup) ->
 /// The suffixes of a word but the empty one, shortest first.
 fn suffixes(word: &[Input]) -> impl Iterator<Item = Word> {
     (0..word.len()).rev().map(|start| word[start..].to_vec())
-}
-
-/// The error for a repair that changed nothing, which no deterministic system allows.
-pub(super) fn contradiction(observations: &Observations, word: &[Input]) -> Stop {
-    let word = observations.interface().inputs.show(word);
-    Stop::Failed(format!(
-        "the system's answers contradict each other; that came to light at the word {word}"
-    ))
 }

@@ -19,9 +19,10 @@
 use super::narrator::Narrator;
 use super::observation_table::{EMPTY, Row, Table};
 use super::order::Order;
-use super::{contradiction, suffixes};
+use super::suffixes;
 use crate::automata::nfa::StateSet;
 use crate::automata::{Automaton, Id, Input, Nfa, Output, State, Word};
+use crate::learn::counterexample::contradiction;
 use crate::learn::{Learner, Setup, definite};
 use crate::query::{Interface, Observations, Stop};
 

@@ -30,6 +30,8 @@ pub(super) struct DiscriminationTree {
     incoming: Vec<Vec<Transition>>,
     /// Transitions without a target, and how far each has been sifted.
     open: Vec<(Transition, usize)>,
+    /// The last counterexample to a DFA, whose verdict need not be asked.
+    told: Option<(Word, Output)>,
 }
 
 impl DiscriminationTree {
@@ -42,6 +44,7 @@ impl DiscriminationTree {
             leaves: Vec::new(),
             incoming: Vec::new(),
             open: Vec::new(),
+            told: None,
         }
     }
 
@@ -83,6 +86,32 @@ impl DiscriminationTree {
         Ok(state)
     }
 
+    /// Takes note of a counterexample, before the hypothesis changes.
+    pub fn refuted_by(&mut self, word: &[Input]) {
+        if self.hypothesis.kind() == Kind::Dfa {
+            let accepted = self.hypothesis.answer(State::INITIAL, word) == Output::REJECT;
+            self.told = Some((word.to_vec(), Output::verdict(accepted)));
+        }
+    }
+
+    /// Membership queries, but for the one that the last counterexample answers.
+    pub fn ask(
+        &self,
+        observations: &mut Observations,
+        mut words: Vec<Word>,
+    ) -> Result<Vec<Output>, Stop> {
+        let told = self.told.as_ref().and_then(|(told, verdict)| {
+            let place = words.iter().position(|word| word == told)?;
+            words.remove(place);
+            Some((place, *verdict))
+        });
+        let mut outputs = definite(observations, words)?;
+        if let Some((place, verdict)) = told {
+            outputs.insert(place, verdict);
+        }
+        Ok(outputs)
+    }
+
     /// The word that takes a transition and goes on with `suffix`.
     pub fn word(&self, (state, input): Transition, suffix: &[Input]) -> Word {
         [&self.access[state.index()], &[input][..], suffix].concat()
@@ -109,7 +138,7 @@ impl DiscriminationTree {
                 }
             }
             for ((transition, branch), output) in
-                asking.into_iter().zip(definite(observations, words)?)
+                asking.into_iter().zip(self.ask(observations, words)?)
             {
                 let known = self.children(branch).iter().find(|child| child.0 == output);
                 let child = match known {

@@ -5,18 +5,15 @@
 //! that nothing else tells apart form a *block*, and share one leaf of the discrimination tree.
 //! That tree takes only *final* discriminators: an input, followed by an earlier final one.
 
-mod discrimination;
-
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::discrimination::{DiscriminationTree, Transition};
-use super::counterexample::breakpoint;
-use super::table::contradiction;
-use super::{Learner, definite};
+use super::Learner;
+use super::counterexample::{breakpoint, contradiction};
+use super::discrimination::{DiscriminationTree, Transition};
 use crate::automata::{Automaton, Id, Input, Output, State, Word};
 use crate::query::{Interface, Observations, Stop};
 
@@ -44,7 +41,10 @@ impl Learner for Ttt {
     ) -> Result<Automaton<'_>, Stop> {
         match counterexample {
             None => self.tree.start(observations)?,
-            Some(word) => self.split_state(observations, word)?,
+            Some(word) => {
+                self.tree.refuted_by(word);
+                self.split_state(observations, word)?;
+            }
         }
         loop {
             observations.check_time()?;
@@ -90,7 +90,7 @@ impl Ttt {
             [&tree.access[old.index()], wrong.suffix].concat(),
             tree.word(transition, wrong.suffix),
         ];
-        let outputs = definite(observations, words)?;
+        let outputs = self.tree.ask(observations, words)?;
         if outputs[0] == outputs[1] {
             return Err(contradiction(observations, word));
         }
@@ -128,7 +128,7 @@ impl Ttt {
                 .any(|other| other.path[depth].1 != *answer)
             {
                 let word = self.tree.word(transition, discriminator);
-                let output = definite(observations, vec![word])?[0];
+                let output = self.tree.ask(observations, vec![word])?[0];
                 candidates.retain(|member| member.path[depth].1 == output);
                 if candidates.is_empty() {
                     let path = [&first.path[..depth], &[(discriminator.clone(), output)]].concat();
@@ -188,7 +188,9 @@ impl Ttt {
     ) -> Result<(), Stop> {
         let block = self.blocks.remove(&head).unwrap_or_default();
         let word = |state: State| [&self.tree.access[state.index()][..], &discriminator].concat();
-        let outputs = definite(observations, block.iter().map(|m| word(m.state)).collect())?;
+        let outputs = self
+            .tree
+            .ask(observations, block.iter().map(|m| word(m.state)).collect())?;
         let mut parts = IndexMap::<Output, Vec<Member>>::new();
         for (member, output) in block.into_iter().zip(outputs) {
             self.heads.remove(&member.state);
