@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Id, Input, Output, SplittingTree, State, Word};
+use super::{Id, Input, Output, State, Word, hopcroft};
 
 /// The kind of a model.
 #[derive(
@@ -207,16 +207,16 @@ impl Machine {
 
     /// The smallest machine with this behaviour, its states in the order of their access words.
     pub fn minimize(&self) -> Self {
-        let classes = SplittingTree::new(self);
+        let classes = hopcroft::classes(self);
         let mut minimal = Self::new(self.kind, self.inputs);
         let mut numbers = vec![None; classes.len()];
         let mut members = vec![State::INITIAL];
-        numbers[classes.class(State::INITIAL)] = Some(minimal.add_state(self.labels[0]));
+        numbers[classes[0] as usize] = Some(minimal.add_state(self.labels[0]));
         let mut next = 0;
         while let Some(&member) = members.get(next) {
             for a in self.inputs() {
                 let old = self.target(member, a);
-                let new = *numbers[classes.class(old)].get_or_insert_with(|| {
+                let new = *numbers[classes[old.index()] as usize].get_or_insert_with(|| {
                     members.push(old);
                     minimal.add_state(self.label(old))
                 });

@@ -1,6 +1,7 @@
 //! Alphabets, words and state machines.
 
 mod alphabet;
+mod hopcroft;
 mod id;
 mod machine;
 mod model;

@@ -169,11 +169,6 @@ impl SplittingTree {
         }
     }
 
-    /// A number above every [class](Self::class).
-    pub(super) fn len(&self) -> usize {
-        self.blocks.len()
-    }
-
     /// A number that exactly the equivalent states share.
     pub fn class(&self, state: State) -> usize {
         self.leaves[state.index()]
