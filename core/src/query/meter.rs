@@ -6,6 +6,8 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
+use super::{Reply, Request, Stop};
+
 /// What reached the system.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Cost {
@@ -54,6 +56,56 @@ pub enum Limit {
     Inputs,
     States,
     Observations,
+}
+
+/// Keeps the bill of one run, and holds it to its limits.
+#[derive(Default)]
+pub(super) struct Meter {
+    pub monitor: Arc<Monitor>,
+    pub limits: Limits,
+    pub cost: Cost,
+    /// The part of the cost that went into tests since the last counterexample.
+    pub backing: Cost,
+}
+
+impl Meter {
+    /// Fails if the run was cancelled or is out of time.
+    #[inline]
+    pub fn check_time(&self) -> Result<(), Stop> {
+        if self.monitor.is_cancelled() {
+            return Err(Stop::Cancelled);
+        }
+        match self.limits.deadline {
+            Some(deadline) if Instant::now() >= deadline => Err(Stop::Limit(Limit::Time)),
+            _ => Ok(()),
+        }
+    }
+
+    /// Fails if a batch could take the bill past a limit.
+    #[inline]
+    pub fn check_cost(&self, batch: &[Request]) -> Result<(), Stop> {
+        let mut cost = self.cost;
+        for request in batch {
+            cost += request.cost(request.word.len());
+        }
+        if self.limits.resets.is_some_and(|most| cost.resets > most) {
+            return Err(Stop::Limit(Limit::Resets));
+        }
+        if self.limits.inputs.is_some_and(|most| cost.inputs > most) {
+            return Err(Stop::Limit(Limit::Inputs));
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub fn charge(&mut self, request: &Request, reply: &Reply) {
+        let cost = request.cost(reply.sent);
+        self.cost += cost;
+        self.monitor.set_cost(self.cost);
+        if self.monitor.phase() == Phase::Testing {
+            self.backing += cost;
+        }
+    }
 }
 
 /// What a run is doing.

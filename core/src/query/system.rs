@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use super::Cost;
 use crate::automata::{Alphabet, Automaton, Input, Kind, Model, Output, Word};
 
 /// When a system answers.
@@ -92,6 +93,22 @@ pub struct Request {
 }
 
 impl Request {
+    /// A whole word, after a reset.
+    pub fn afresh(word: Word) -> Self {
+        Self {
+            word,
+            ..Self::default()
+        }
+    }
+
+    /// What it costs if `sent` of its inputs reach the system.
+    pub(super) fn cost(&self, sent: usize) -> Cost {
+        Cost {
+            resets: self.resume.is_none().into(),
+            inputs: sent as u64,
+        }
+    }
+
     /// Whether the rest of the word is of no use once input number `index` gave `output`.
     #[inline]
     pub fn ends_at(&self, index: usize, output: Output, finals: &[Output]) -> bool {
@@ -117,7 +134,25 @@ pub struct Reply {
     pub fault: Option<Fault>,
 }
 
+impl Default for Reply {
+    /// Nothing sent, and nothing answered.
+    fn default() -> Self {
+        Self {
+            instance: 0,
+            first: Output::NONE,
+            outputs: Vec::new(),
+            sent: 0,
+            fault: None,
+        }
+    }
+}
+
 impl Reply {
+    /// The last output, which for the empty word is that of the reset.
+    pub fn last(&self) -> Output {
+        self.outputs.last().copied().unwrap_or(self.first)
+    }
+
     /// A whole-word system's reply to a request.
     pub fn verdict(request: &Request, verdict: Result<Output, Fault>) -> Self {
         let (outputs, fault) = match verdict {
@@ -125,11 +160,10 @@ impl Reply {
             Err(fault) => (Vec::new(), Some(fault)),
         };
         Self {
-            instance: 0,
-            first: Output::NONE,
             outputs,
             sent: request.word.len(),
             fault,
+            ..Self::default()
         }
     }
 }
@@ -161,6 +195,24 @@ pub trait System {
     /// Gives a reply for each request, in order. Requests that resume come first, at most one for
     /// an instance, and each instance runs its requests in their order.
     fn run(&mut self, batch: &[Request]) -> Vec<Reply>;
+
+    /// Like [`Self::run`], but hands over each reply as it comes, with its place in the batch.
+    /// Once `take` has returned false, no further request need be started.
+    fn stream(&mut self, batch: &[Request], take: &mut dyn FnMut(usize, Reply) -> bool) {
+        for (place, reply) in self.run(batch).into_iter().enumerate() {
+            take(place, reply);
+        }
+    }
+
+    /// Makes each instance's next reset a hard one. Returns false if there is no such thing.
+    fn restart(&mut self) -> bool {
+        false
+    }
+
+    /// What a message calls an instance.
+    fn name(&self, instance: usize) -> String {
+        format!("copy {}", instance + 1)
+    }
 }
 
 /// One instance of a stepwise system: the simple way to write a [`System`].
@@ -173,13 +225,9 @@ pub trait Stepwise {
 
     /// Runs a request step by step, and stops as early as it allows.
     fn serve(&mut self, request: &Request, finals: &[Output]) -> Reply {
-        let outputs = Vec::with_capacity(request.word.len());
         let mut reply = Reply {
-            instance: 0,
-            first: Output::NONE,
-            outputs,
-            sent: 0,
-            fault: None,
+            outputs: Vec::with_capacity(request.word.len()),
+            ..Reply::default()
         };
         let mut run = || {
             if request.resume.is_none() {

@@ -249,6 +249,15 @@ impl Tree {
         node
     }
 
+    /// Observations that build this tree anew, with up to two sightings of each output.
+    pub fn observations(&self) -> impl Iterator<Item = Observation> {
+        Node::range(self.len()).flat_map(|node| {
+            let (edge, output) = (self.parent(node), self.output(node));
+            let times = self.sightings(node).clamp(1, 2).into();
+            std::iter::repeat_n(Observation { edge, output }, times)
+        })
+    }
+
     /// Notes that a learner asked for the node's word. Returns whether that is the first time.
     pub(super) fn mark_asked(&mut self, node: Node) -> bool {
         !std::mem::replace(&mut self.entries[node.index()].asked, true)

@@ -1,158 +1,114 @@
 //! Below the cache: sends requests, counts them, and decides when faults are final.
 
-use std::sync::Arc;
-use std::time::Instant;
+use super::meter::Meter;
+use super::{Cost, Fault, Interface, Reply, Request, Sort, Stop, System};
 
-use super::{
-    Cost, Fault, Interface, Limit, Limits, Monitor, Phase, Reply, Request, Sort, Stop, System,
-};
-
-/// Tries that fail at the same input before the system is given up.
-const TRIES_AT_ONE_PLACE: u32 = 4;
-/// Tries in a row that fail anywhere.
-const TRIES: u32 = 30;
+/// The batches in a row that may fail before a system is given up. Each fault that it has come
+/// back from earns it one more, up to the second number.
+const TRIES: (u32, u32) = (5, 30);
 
 pub(super) struct Wire<'a> {
     pub system: &'a mut dyn System,
-    pub monitor: Arc<Monitor>,
-    pub limits: Limits,
-    pub cost: Cost,
-    /// The part of the cost that went into tests since the last counterexample.
-    pub backing: Cost,
+    pub interface: Interface,
+    pub meter: Meter,
     pub retries: u64,
-    streak: Streak,
-}
-
-/// Batches in a row in which every request failed.
-#[derive(Default)]
-struct Streak {
-    tries: u32,
-    place: usize,
-    tries_at_place: u32,
+    /// The batches in a row in which every request failed, and how many may.
+    failures: u32,
+    patience: u32,
 }
 
 impl<'a> Wire<'a> {
     pub fn new(system: &'a mut dyn System) -> Self {
         Self {
+            interface: system.interface().clone(),
             system,
-            monitor: Arc::default(),
-            limits: Limits::default(),
-            cost: Cost::default(),
-            backing: Cost::default(),
+            meter: Meter::default(),
             retries: 0,
-            streak: Streak::default(),
+            failures: 0,
+            patience: TRIES.0,
         }
     }
 
-    /// Fails if the run was cancelled or is out of time.
-    #[inline]
-    pub fn check_time(&self) -> Result<(), Stop> {
-        if self.monitor.is_cancelled() {
-            return Err(Stop::Cancelled);
-        }
-        match self.limits.deadline {
-            Some(deadline) if Instant::now() >= deadline => Err(Stop::Limit(Limit::Time)),
-            _ => Ok(()),
-        }
-    }
-
-    /// Runs a batch. A reply with a fault is worth another try.
-    pub fn send(&mut self, batch: &[Request]) -> Result<Vec<Reply>, Stop> {
-        self.check_time()?;
-        self.check_cost(batch)?;
-        let replies = self.system.run(batch);
-        let mut cost = Cost::default();
-        for (request, reply) in batch.iter().zip(&replies) {
-            cost += Cost {
-                resets: request.resume.is_none().into(),
-                inputs: reply.sent as u64,
+    /// Runs a batch, and hands each reply to `take` as it comes, with its place in the batch and
+    /// the backing so far. A reply with a fault is worth another try.
+    pub fn send(
+        &mut self,
+        batch: &[Request],
+        mut take: impl FnMut(usize, Reply, Cost) -> Result<(), Stop>,
+    ) -> Result<(), Stop> {
+        self.meter.check_time()?;
+        self.meter.check_cost(batch)?;
+        let (mut stop, mut replies, mut faults) = (None, 0, Vec::new());
+        self.system.stream(batch, &mut |place, reply| {
+            replies += 1;
+            let Some(request) = batch.get(place) else {
+                return false;
             };
+            self.meter.charge(request, &reply);
+            faults.extend(reply.fault.clone().map(|fault| (request, fault)));
+            let taken = check_length(&self.interface, request, &reply)
+                .and_then(|()| take(place, reply, self.meter.backing))
+                .and_then(|()| match replies < batch.len() {
+                    true => self.meter.check_time(),
+                    false => Ok(()),
+                });
+            stop = stop.take().or(taken.err());
+            stop.is_none()
+        });
+        if let Some(stop) = stop {
+            return Err(stop);
         }
-        self.cost += cost;
-        self.monitor.set_cost(self.cost);
-        if self.monitor.phase() == Phase::Testing {
-            self.backing += cost;
+        if replies != batch.len() {
+            let words = batch.len();
+            let message = format!("the system gave {replies} replies to {words} words");
+            return Err(Stop::Failed(message));
         }
-        if replies.len() != batch.len() {
-            let (got, wanted) = (replies.len(), batch.len());
-            return Err(Stop::Failed(format!(
-                "the system gave {got} replies to {wanted} words"
-            )));
+        // A batch with any answer is progress, and the words that failed will soon be alone.
+        if faults.len() < replies {
+            self.failures = 0;
+            self.patience = (TRIES.0 + self.retries.min(TRIES.1.into()) as u32).min(TRIES.1);
+        } else if let Some((request, fault)) = faults.last() {
+            self.fail(request, fault)?;
         }
-        for (request, reply) in batch.iter().zip(&replies) {
-            if reply.fault.is_none() {
-                check_length(self.system.interface(), request, reply)?;
-            }
-        }
-        self.judge_faults(&replies)?;
-        Ok(replies)
-    }
-
-    fn check_cost(&self, batch: &[Request]) -> Result<(), Stop> {
-        let resets = || {
-            batch
-                .iter()
-                .filter(|request| request.resume.is_none())
-                .count() as u64
-        };
-        let inputs = || {
-            batch
-                .iter()
-                .map(|request| request.word.len() as u64)
-                .sum::<u64>()
-        };
-        if self
-            .limits
-            .resets
-            .is_some_and(|most| self.cost.resets + resets() > most)
-        {
-            return Err(Stop::Limit(Limit::Resets));
-        }
-        if self
-            .limits
-            .inputs
-            .is_some_and(|most| self.cost.inputs + inputs() > most)
-        {
-            return Err(Stop::Limit(Limit::Inputs));
-        }
-        Ok(())
-    }
-
-    /// Gives up only on a batch without any answer, so that none is lost.
-    fn judge_faults(&mut self, replies: &[Reply]) -> Result<(), Stop> {
-        let faults: Vec<&Fault> = replies
-            .iter()
-            .filter_map(|reply| reply.fault.as_ref())
-            .collect();
-        if faults.len() < replies.len() {
-            self.streak = Streak::default();
-        } else if let Some(fault) = faults.first() {
-            self.check_time()?;
-            let (streak, place) = (&mut self.streak, replies[0].sent);
-            if std::mem::replace(&mut streak.place, place) != place {
-                streak.tries_at_place = 0;
-            }
-            streak.tries += 1;
-            streak.tries_at_place += 1;
-            if !fault.retry {
-                return Err(Stop::Failed(fault.message.clone()));
-            }
-            if streak.tries_at_place == TRIES_AT_ONE_PLACE || streak.tries == TRIES {
-                let (message, tries) = (&fault.message, streak.tries);
-                return Err(Stop::Failed(format!(
-                    "{message}\n(gave up after {tries} tries)"
-                )));
-            }
-        }
-        for fault in faults {
+        for (_, fault) in faults {
             tracing::info!("trying again: {}", fault.message);
             self.retries += 1;
         }
         Ok(())
     }
+
+    /// Runs a request from a reset until it is answered.
+    #[inline]
+    pub fn insist(&mut self, request: &Request) -> Result<Reply, Stop> {
+        let mut answer = None;
+        loop {
+            self.send(std::slice::from_ref(request), |_, reply, _| {
+                answer = reply.fault.is_none().then_some(reply);
+                Ok(())
+            })?;
+            if let Some(reply) = answer {
+                return Ok(reply);
+            }
+        }
+    }
+
+    /// Counts a batch without any answer, and ends the run if there is no hope.
+    fn fail(&mut self, request: &Request, Fault { message, retry }: &Fault) -> Result<(), Stop> {
+        self.meter.check_time()?;
+        self.failures += 1;
+        if !retry {
+            return Err(Stop::Failed(message.clone()));
+        }
+        if self.failures < self.patience {
+            return Ok(());
+        }
+        let (word, tries) = (self.interface.inputs.show(&request.word), self.failures);
+        let message = format!("{message}\n(gave up after {tries} tries of the word {word})");
+        Err(Stop::Failed(message))
+    }
 }
 
-/// A reply answers the whole word, unless its last output allowed it to stop.
+/// A reply answers the whole word, unless it failed or its last output allowed it to stop.
 fn check_length(interface: &Interface, request: &Request, reply: &Reply) -> Result<(), Stop> {
     let (inputs, outputs) = (request.word.len(), reply.outputs.len());
     let stopped = |&last| request.ends_at(outputs - 1, last, &interface.finals);
@@ -162,7 +118,7 @@ fn check_length(interface: &Interface, request: &Request, reply: &Reply) -> Resu
             outputs == inputs || outputs < inputs && reply.outputs.last().is_some_and(stopped)
         }
     };
-    if fits {
+    if fits || reply.fault.is_some() {
         return Ok(());
     }
     let word = interface.inputs.show(&request.word);

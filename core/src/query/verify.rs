@@ -1,0 +1,97 @@
+//! The check that answers from a journal are those of the system at hand.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashMap;
+
+use super::inquiry::diagnose;
+use super::wire::Wire;
+use super::{Cause, Node, Request, Sort, Stop, Tree};
+use crate::automata::{Id, Output};
+
+/// The most words that are replayed for their last input and output.
+const DISTINCT: usize = 32;
+/// The most that are taken evenly from the whole run, at one for every `SPACING` answers.
+const SPREAD: usize = 8;
+const SPACING: usize = 100;
+/// How far a word is replayed on a stepwise system.
+const LENGTH: usize = 20;
+/// How often another answer must come before it counts.
+const REPEATS: u32 = 4;
+
+/// Replays a sample of the tree, and records nothing. One answer that had come only once may
+/// differ, for it could have been noise.
+pub(super) fn verify(tree: &Tree, wire: &mut Wire) -> Result<(), Stop> {
+    let mut excused = None;
+    for end in sample(tree, wire.interface.sort) {
+        let Some((node, now)) = lasting_deviation(tree, end, wire)? else {
+            continue;
+        };
+        let sightings = tree.sightings(node).into();
+        if sightings > 1 || *excused.get_or_insert(node) != node {
+            let votes = [(tree.output(node), sightings), (now, REPEATS)];
+            let (interface, word) = (&wire.interface, tree.word(node));
+            return Err(diagnose(interface, &word, &votes, |_| Cause::Changed));
+        }
+    }
+    Ok(())
+}
+
+/// The shortest word for each pair of a last input and its output, and some words from all over.
+fn sample(tree: &Tree, sort: Sort) -> BTreeSet<Node> {
+    let is_answered = |&node: &Node| tree.output(node) != Output::NONE;
+    let mut depths = vec![0u8; tree.len()];
+    let mut shortest = FxHashMap::default();
+    for (parent, a, node) in tree.edges(0) {
+        let depth = depths[parent.index()].saturating_add(1);
+        depths[node.index()] = depth;
+        if is_answered(&node) {
+            let best = shortest.entry((a, tree.output(node)));
+            let best = best.or_insert((depth, node));
+            *best = (depth, node).min(*best);
+        }
+    }
+    let mut distinct: Vec<_> = shortest.into_values().map(|(_, node)| node).collect();
+    distinct.sort_unstable();
+    let stride = distinct.len().div_ceil(DISTINCT).max(1);
+
+    let count = (tree.len() / SPACING).min(SPREAD);
+    let spread = (0..count).filter_map(|i| {
+        let from = (2 * i + 1) * tree.len() / (2 * count);
+        let node = (from..tree.len()).map(Node::new).find(is_answered)?;
+        let early = |node: &Node| usize::from(depths[node.index()]) <= LENGTH;
+        (tree.path(node)).find(|node| sort == Sort::WholeWord || early(node))
+    });
+    let mut ends: BTreeSet<Node> = distinct.into_iter().step_by(stride).chain(spread).collect();
+    if sort == Sort::Stepwise {
+        // A word is checked along with any that extends it.
+        for node in ends.clone().into_iter().flat_map(|e| tree.path(e).skip(1)) {
+            ends.remove(&node);
+        }
+    }
+    ends
+}
+
+type Deviation = Option<(Node, Output)>;
+
+fn lasting_deviation(tree: &Tree, end: Node, wire: &mut Wire) -> Result<Deviation, Stop> {
+    let first = deviation(tree, end, wire)?;
+    for _ in 1..REPEATS {
+        if first.is_none() || deviation(tree, end, wire)? != first {
+            return Ok(None);
+        }
+    }
+    Ok(first)
+}
+
+/// The first node on the way to `end` whose output now differs, and that output.
+fn deviation(tree: &Tree, end: Node, wire: &mut Wire) -> Result<Deviation, Stop> {
+    let reply = wire.insist(&Request::afresh(tree.word(end)))?;
+    let mut path: Vec<Node> = tree.path(end).collect();
+    if wire.interface.sort == Sort::Stepwise {
+        path.reverse();
+    }
+    let steps = path.into_iter().zip(reply.outputs);
+    let mut answers = [(Node::ROOT, reply.first)].into_iter().chain(steps);
+    Ok(answers.find(|&(node, output)| tree.output(node).contradicts(output)))
+}
