@@ -55,6 +55,10 @@ pub(super) struct Args {
     #[arg(long)]
     explain: bool,
 
+    /// With don't-care answers: the most steps in the search for a smaller DFA
+    #[arg(long, value_name = "STEPS")]
+    budget: Option<u64>,
+
     /// The initial state of a simulated model that does not mark one
     #[arg(long, value_name = "STATE", requires = "simulate")]
     initial: Option<String>,
@@ -105,6 +109,7 @@ impl Args {
         learn.learner = self.learner.unwrap_or(learn.learner);
         learn.no_cache |= self.no_cache;
         learn.explain |= self.explain;
+        learn.search.budget = self.budget.unwrap_or(learn.search.budget);
         limits.time = self.max_time.map(Duration).or(limits.time);
         limits.resets = self.max_resets.or(limits.resets);
         limits.inputs = self.max_inputs.or(limits.inputs);

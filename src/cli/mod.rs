@@ -6,6 +6,7 @@ mod diff;
 mod init;
 mod jobs;
 mod learn;
+mod logging;
 mod output;
 mod probe;
 mod progress;
@@ -15,11 +16,9 @@ mod show;
 mod simulate;
 mod summary;
 
-use std::io::IsTerminal;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
-use tracing::level_filters::LevelFilter;
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::job::Invalid;
 
@@ -30,25 +29,8 @@ struct Cli {
     #[command(subcommand)]
     command: Command,
 
-    /// Log to stderr: info has hypotheses, retries and repairs; trace has every byte exchanged
-    #[arg(
-        long,
-        global = true,
-        value_name = "LEVEL",
-        default_value = "warn",
-        help_heading = "Logging"
-    )]
-    log: LevelFilter,
-
-    /// The form of the log
-    #[arg(
-        long,
-        global = true,
-        value_name = "FORMAT",
-        default_value = "text",
-        help_heading = "Logging"
-    )]
-    log_format: LogFormat,
+    #[command(flatten)]
+    logging: logging::Args,
 }
 
 const EXIT_CODES: &str = "Exit codes: 0 done, or the same; 1 different, or a property broken; \
@@ -76,12 +58,6 @@ enum Command {
     Serve(serve::Args),
     /// Print the completion script for a shell
     Completions { shell: clap_complete::Shell },
-}
-
-#[derive(Clone, Copy, Debug, ValueEnum)]
-enum LogFormat {
-    Text,
-    Json,
 }
 
 /// How a command ended.
@@ -128,16 +104,16 @@ impl From<Invalid> for Failure {
 /// Runs the command that the process was given.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    let colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
-    let log = tracing_subscriber::fmt()
-        .with_writer(std::io::stderr)
-        .with_max_level(cli.log)
-        .with_ansi(colour);
-    match cli.log_format {
-        LogFormat::Text => log.init(),
-        LogFormat::Json => log.json().init(),
-    }
-    let result = match cli.command {
+    let result = cli.logging.start().and_then(|()| run(cli.command));
+    let exit = result.unwrap_or_else(|failure| {
+        output::say(&format!("error: {}", failure.message));
+        failure.exit
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn run(command: Command) -> Result<Exit, Failure> {
+    match command {
         Command::Learn(args) => learn::run(*args),
         Command::Check(args) => check::run(*args),
         Command::Diff(args) => diff::run(args),
@@ -152,10 +128,5 @@ pub fn main() -> ExitCode {
             clap_complete::generate(shell, &mut Cli::command(), "myhill", &mut script);
             output::print(script).map(|()| Exit::Done)
         }
-    };
-    let exit = result.unwrap_or_else(|failure| {
-        output::say(&format!("error: {}", failure.message));
-        failure.exit
-    });
-    ExitCode::from(exit as u8)
+    }
 }

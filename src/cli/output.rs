@@ -4,10 +4,15 @@ use std::fs::{self, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::sync::LazyLock;
 
+use indicatif::MultiProgress;
 use tempfile::NamedTempFile;
 
 use super::Failure;
+
+/// The live part of stderr, which must make way for each line that is written there.
+pub(super) static SCREEN: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
 /// Writes a result to stdout. A reader that has gone is no error.
 pub(super) fn print(bytes: impl AsRef<[u8]>) -> Result<(), Failure> {
@@ -31,7 +36,7 @@ pub(super) fn print_json(value: &impl serde::Serialize) -> Result<(), Failure> {
 /// Writes lines for the user to stderr.
 pub(super) fn say(text: &str) {
     // There is nowhere left to report a failure.
-    let _ = writeln!(io::stderr(), "{}", printable(text));
+    let _ = SCREEN.suspend(|| writeln!(io::stderr(), "{}", printable(text)));
 }
 
 /// Text whose control characters cannot drive a terminal.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use indicatif::{HumanCount, ProgressBar, ProgressState, ProgressStyle};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use super::output::say;
+use super::output::{SCREEN, say};
 use super::{Exit, Failure};
 use crate::job::{Event, Hooks};
 use crate::query::Monitor;
@@ -44,14 +44,13 @@ impl Progress {
         };
         let style =
             ProgressStyle::with_template("{spinner} {elapsed} {line}").expect("a valid template");
-        let bar = ProgressBar::new_spinner().with_style(style.with_key("line", line));
+        let bar = SCREEN.add(ProgressBar::new_spinner().with_style(style.with_key("line", line)));
         if !bar.is_hidden() {
             bar.enable_steady_tick(Duration::from_millis(100));
         }
-        let shared = bar.clone();
-        let events = Arc::new(move |event| match event {
-            Event::Note(note) => shared.suspend(|| say(&format!("note: {note}"))),
-            Event::Explanation(text) => shared.suspend(|| say(&text)),
+        let events = Arc::new(|event| match event {
+            Event::Note(note) => say(&format!("note: {note}")),
+            Event::Explanation(text) => say(&text),
             Event::Hypothesis(..) => {}
         });
         Ok(Self {

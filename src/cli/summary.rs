@@ -1,33 +1,13 @@
 //! The end of a run, in words.
 
-use indicatif::HumanCount;
-
-use crate::automata::Kind;
 use crate::conformance::Guarantee;
 use crate::job::{Report, Status};
-use crate::query::Cost;
+use crate::query::Repair;
+use crate::report::{bill, count, kind_name};
 
-/// How many repaired words are listed; `--json` has them all.
+/// How many repaired words are listed, and how much of each. `--json` has it all.
 const REPAIRS_SHOWN: usize = 10;
-
-/// "1 state", "2 states".
-pub(super) fn count(number: impl TryInto<u64>, noun: &str) -> String {
-    let number = number.try_into().unwrap_or(u64::MAX);
-    format!(
-        "{} {noun}{}",
-        HumanCount(number),
-        if number == 1 { "" } else { "s" }
-    )
-}
-
-/// "3 resets and 20 inputs".
-pub(super) fn bill(cost: Cost) -> String {
-    format!(
-        "{} and {}",
-        count(cost.resets, "reset"),
-        count(cost.inputs, "input")
-    )
-}
+const INPUTS_SHOWN: usize = 8;
 
 /// The lines for stderr.
 pub(super) fn summary(report: &Report) -> Vec<String> {
@@ -35,12 +15,7 @@ pub(super) fn summary(report: &Report) -> Vec<String> {
     let spent = format!("{} in {:.2} s", bill(statistics.cost), report.seconds);
     let mut lines = Vec::new();
     if let (Status::Done, Some(states)) = (report.status, report.states) {
-        let kind = match report.kind {
-            Kind::Mealy => "a Mealy machine",
-            Kind::Moore => "a Moore machine",
-            Kind::Dfa => "a DFA",
-            Kind::Rfsa => "an RFSA",
-        };
+        let kind = kind_name(report.kind);
         lines.push(format!(
             "Learned {kind} with {}, using {}.",
             count(states, "state"),
@@ -65,19 +40,9 @@ pub(super) fn summary(report: &Report) -> Vec<String> {
             count(statistics.retries, "word")
         ));
     }
-    if !statistics.repaired.is_empty() {
-        lines.push(format!(
-            "Noise: {} outvoted.",
-            count(statistics.repaired.len(), "answer")
-        ));
-    }
-    for repair in statistics.repaired.iter().take(REPAIRS_SHOWN) {
-        lines.push(format!(
-            "  {}: {:?}, not {:?}",
-            repair.word.join(" "),
-            repair.right,
-            repair.wrong
-        ));
+    // In a failed run, what was taken for noise may have been the cause.
+    if !statistics.repaired.is_empty() && report.status != Status::Failed {
+        lines.extend(repairs(&statistics.repaired));
     }
     lines.extend(
         report
@@ -85,6 +50,25 @@ pub(super) fn summary(report: &Report) -> Vec<String> {
             .iter()
             .map(|warning| format!("warning: {warning}")),
     );
+    lines
+}
+
+fn repairs(repairs: &[Repair]) -> Vec<String> {
+    let mut lines = vec![format!(
+        "Noise: {} outvoted.",
+        count(repairs.len(), "answer")
+    )];
+    for Repair { word, wrong, right } in repairs.iter().take(REPAIRS_SHOWN) {
+        let skipped = word.len().saturating_sub(INPUTS_SHOWN);
+        let (dots, end) = (
+            if skipped > 0 { "… " } else { "" },
+            word[skipped..].join(" "),
+        );
+        lines.push(format!("  {dots}{end}: {right:?}, not {wrong:?}"));
+    }
+    if repairs.len() > REPAIRS_SHOWN {
+        lines.push("  and more, which --json lists".to_owned());
+    }
     lines
 }
 

@@ -1,34 +1,33 @@
 //! Signs that a job is not set up as its author meant.
 
-use crate::automata::{Automaton, Id, Input, Model, State};
+use super::Limits;
+use crate::automata::{Automaton, Id, Input, Model, State, Word};
 
 /// So many of one input on the shortest way to a state suggest that the system counts them.
-const COUNTED: usize = 6;
+/// Finite protocols reach four, as FTP does with its failed logins.
+const COUNTED: usize = 5;
 
-/// A warning if the hypothesis counts some inputs, as one of an endless system does.
-pub(super) fn growth(hypothesis: &Model) -> Option<String> {
+/// A warning if the hypothesis counts some inputs that have no cap, as one of an endless system does.
+pub(super) fn growth(hypothesis: &Model, limits: &Limits) -> Option<String> {
     let Automaton::Machine(machine) = &hypothesis.automaton else {
         return None;
     };
-    let deepest = machine
-        .access_words()
-        .into_iter()
-        .flatten()
-        .max_by_key(Vec::len)?;
-    let counted = |&a: &Input| deepest.iter().filter(|&&b| b == a).count() >= COUNTED;
-    let blamed: Vec<Input> = machine.inputs().filter(counted).collect();
-    // With so few inputs, any large machine repeats them.
-    if blamed.is_empty()
-        || deepest.len() >= COUNTED * machine.input_count() / 2 && machine.input_count() < 4
-    {
-        return None;
-    }
+    // With few inputs, the ways to the states of any large machine repeat them.
+    let depth = (machine.len() as f64).log(machine.input_count().max(2) as f64);
+    let least = COUNTED.max((2.0 * depth).ceil() as usize);
+    let ways: Vec<Word> = machine.access_words().into_iter().flatten().collect();
+    let is_counted = |&a: &Input| {
+        let count = |way: &Word| way.iter().filter(|&&b| b == a).count();
+        !limits.repeats.contains_key(hypothesis.inputs.name(a))
+            && ways.iter().any(|way| count(way) >= least)
+    };
+    let blamed: Vec<Input> = machine.inputs().filter(is_counted).collect();
     let names = hypothesis.inputs.spell(&blamed);
     Some(format!(
         "the system seems to count {}, so it may have no end of states; if it keeps growing, cap \
          that in the job file with `repeats = {{ {:?} = 2 }}` under [limits]",
         names.join(" and "),
-        names[0]
+        names.first()?
     ))
 }
 

@@ -1,8 +1,7 @@
 //! Which stored run a job continues, draws on, or begins.
 
-use super::{Hooks, Invalid};
-use crate::automata::Id;
-use crate::query::{Cost, Interface, Journal, Node, Observation, Tree};
+use super::{Hooks, Invalid, Report, Status};
+use crate::query::{Cost, Interface, Journal};
 use crate::store::{self, Identity, Run, RunJournal, Store, Stored};
 
 /// What a run starts from.
@@ -28,11 +27,15 @@ pub enum Start {
 pub struct History {
     pub(super) journal: RunJournal,
     pub(super) stored: Stored,
-    pub(super) store: Store,
+    store: Store,
+    /// Whether the run held answers before this process took it up.
+    resumed: bool,
 }
 
-fn invalid(error: store::Error) -> Invalid {
-    Invalid::at("", error)
+impl From<store::Error> for Invalid {
+    fn from(error: store::Error) -> Self {
+        Self::at("", error)
+    }
 }
 
 impl History {
@@ -47,100 +50,116 @@ impl History {
     ) -> Result<Self, Invalid> {
         let earlier = match start {
             Start::Afresh => {
-                if let Ok(Some(id)) = unfinished(&store, job) {
-                    hooks.note(format!("run {id} of this job is unfinished and is kept; --resume would go on with it"));
+                if let (Some(id), _) = unfinished(&store, job)? {
+                    hooks.note(format!(
+                        "run {id} of this job is unfinished and is kept; --resume would go on with it"
+                    ));
                 }
                 None
             }
-            Start::Resume => {
-                let nothing =
-                    || Invalid::at("", format!("{job}: there is no unfinished run to resume"));
-                Some(
-                    unfinished(&store, job)
-                        .map_err(invalid)?
-                        .ok_or_else(nothing)?,
-                )
-            }
+            Start::Resume => Some(resumable(&store, job, hooks)?),
             Start::Reuse(id) => Some(id),
             Start::Own { id, reuse } => store.path(id).exists().then_some(id).or(reuse),
         };
-        let create = || match start {
-            Start::Own { id, .. } => store.create_as(id, job, identity),
-            _ => store.create(job, identity),
-        };
-        let Some(id) = earlier else {
-            let journal = create()
-                .and_then(|run| run.journal(interface))
-                .map_err(invalid)?;
-            return Ok(Self {
-                journal,
-                stored: Stored::default(),
-                store,
-            });
-        };
-        let run = store.take(id).map_err(invalid)?;
-        let same_inputs = same_system(&run, identity)?;
-        let mut stored = run.load(identity, interface).map_err(invalid)?;
-        let answers = stored.tree.len() - 1;
-        let own = matches!(start, Start::Own { id: own, .. } if own == id);
-        if own && !same_inputs {
-            let message = format!("run {id} has other inputs; a new run can reuse its answers");
-            return Err(Invalid::at("inputs", message));
-        }
-        if own || same_inputs && start == Start::Resume {
-            hooks.note(format!("resuming run {id}, with {answers} answers"));
-            return Ok(Self {
-                journal: run.journal(interface).map_err(invalid)?,
-                stored,
-                store,
+        let mut stored = Stored::default();
+        let mut resumed = None;
+        if let Some(id) = earlier {
+            let run = store.take(id)?;
+            let same_inputs = same_system(&run, identity)?;
+            let own = matches!(start, Start::Own { id: own, .. } if own == id);
+            if own && !same_inputs {
+                let message = format!("run {id} has other inputs; a new run can reuse its answers");
+                return Err(Invalid::at("inputs", message));
+            }
+            stored = run.load(identity, interface)?;
+            resumed = (own || same_inputs && start == Start::Resume).then_some(run);
+            let answers = stored.tree.len() - 1;
+            hooks.note(match resumed {
+                Some(_) => format!("resuming run {id}, with {answers} answers"),
+                None => format!("starting with {answers} answers of run {id}"),
             });
         }
-        let mut journal = create()
-            .and_then(|run| run.journal(interface))
-            .map_err(invalid)?;
-        hooks.note(format!(
-            "run {} starts with the {answers} answers of run {id} whose inputs are unchanged",
-            journal.id()
-        ));
-        stored.backing = Cost::default();
-        journal
-            .append(&observations(&stored.tree), stored.backing)
-            .map_err(|error| Invalid::at("", error))?;
+        let is_resumed = resumed.is_some();
+        let run = match (resumed, start) {
+            (Some(run), _) => run,
+            (None, Start::Own { id, .. }) => store.create_as(id, job, identity)?,
+            (None, _) => store.create(job, identity)?,
+        };
+        let mut journal = run.journal(interface)?;
+        if earlier.is_some() && !is_resumed {
+            stored.backing = Cost::default();
+            let copy: Vec<_> = stored.tree.observations().collect();
+            (journal.append(&copy, stored.backing)).map_err(|error| Invalid::at("", error))?;
+        }
         Ok(Self {
             journal,
             stored,
             store,
+            resumed: is_resumed,
         })
+    }
+
+    /// Ends the stored run. A new one is kept only if it has `answered` anything of its own.
+    pub(super) fn close(self, report: &mut Report, answered: bool) {
+        let id = self.journal.id();
+        let finished = matches!(report.status, Status::Done | Status::Violated);
+        let mut closed = self.journal.close(finished, report.states);
+        if answered || self.resumed {
+            report.run = Some(id);
+        } else {
+            closed = self.store.remove(id);
+        }
+        if let Err(error) = closed
+            && report.error != Some(error.to_string())
+        {
+            let warning = format!("the last answers were not stored: {error}");
+            report.warnings.push(warning);
+        }
     }
 }
 
-/// The newest unfinished run of a job that nobody is working on. A newer run that cannot be read
-/// might be the one, so that is an error.
-fn unfinished(store: &Store, job: &str) -> Result<Option<u64>, store::Error> {
-    let mut locked = None;
+/// The run that `--resume` takes. Newer ones that cannot be read are passed over, and named.
+fn resumable(store: &Store, job: &str, hooks: &Hooks) -> Result<u64, Invalid> {
+    let (id, obstacles) = unfinished(store, job)?;
+    let obstacles = obstacles.iter();
+    let Some(id) = id else {
+        let reasons: String = obstacles
+            .map(|error| {
+                format!(
+                    "
+  {error}"
+                )
+            })
+            .collect();
+        let message = format!("{job}: there is no unfinished run to resume{reasons}");
+        return Err(Invalid::at("", message));
+    };
+    obstacles.for_each(|error| hooks.note(format!("passing over {error}")));
+    Ok(id)
+}
+
+/// The newest unfinished run of a job that nobody is working on, and what is wrong with the newer
+/// ones that are, or might be, of that job too.
+fn unfinished(store: &Store, job: &str) -> Result<(Option<u64>, Vec<store::Error>), store::Error> {
+    let mut obstacles = Vec::new();
     for id in store.ids()? {
         match store.info(id) {
-            Err(store::Error {
-                cause: store::Cause::Missing,
-                ..
-            }) => {}
-            Err(error) => return Err(error),
+            Err(error) if matches!(error.cause, store::Cause::Missing) => {}
+            Err(error) => obstacles.push(error),
             Ok(run) if run.job != job || run.finished => {}
-            Ok(run) if run.running => locked = locked.or(Some(id)),
-            Ok(_) => return Ok(Some(id)),
+            Ok(run) if run.running => obstacles.push(store::Error {
+                path: store.path(id),
+                cause: store::Cause::Locked,
+            }),
+            Ok(_) => return Ok((Some(id), obstacles)),
         }
     }
-    locked.map_or(Ok(None), |id| {
-        Err(store::Error {
-            path: store.path(id),
-            cause: store::Cause::Locked,
-        })
-    })
+    Ok((None, obstacles))
 }
 
 /// Fails, with the difference, if a run is of another system. Returns whether its inputs agree too.
 fn same_system(run: &Run, identity: &Identity) -> Result<bool, Invalid> {
-    let old = run.identity().map_err(invalid)?;
+    let old = run.identity()?;
     if old.system == identity.system {
         return Ok(old.inputs == identity.inputs);
     }
@@ -163,13 +182,4 @@ fn same_system(run: &Run, identity: &Identity) -> Result<bool, Invalid> {
             run.id()
         ),
     ))
-}
-
-/// Observations that build a tree with the same nodes.
-fn observations(tree: &Tree) -> Vec<Observation> {
-    let observation = |node: Node| Observation {
-        edge: tree.parent(node),
-        output: tree.output(node),
-    };
-    Node::range(tree.len()).map(observation).collect()
 }

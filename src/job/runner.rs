@@ -38,6 +38,9 @@ impl<'a> Plan<'a> {
             target.identity(job),
             hooks,
         )?;
+        for assumption in target.assumptions() {
+            hooks.note(format!("{}: {assumption}", job.name));
+        }
         // A learner that is named finds the words by queries, as in its paper.
         let revealed = target
             .samples()
@@ -66,6 +69,9 @@ impl<'a> Plan<'a> {
         let from = from
             .transpose()
             .map_err(|error| Invalid::at("from", error))?;
+        for assumption in from.iter().flat_map(|document| &document.assumptions) {
+            hooks.note(format!("the old model: {assumption}"));
+        }
         let identity = identity.filter(|_| !job.learn.no_cache);
         Ok(Self {
             job,
@@ -96,7 +102,7 @@ impl<'a> Plan<'a> {
                 )),
             };
         };
-        let store = store().map_err(|error| Invalid::at("", error))?;
+        let store = store()?;
         let interface = self.system.interface();
         self.history = Some(History::open(
             store,
@@ -138,7 +144,7 @@ impl<'a> Plan<'a> {
                 warnings.extend(
                     model
                         .as_deref()
-                        .and_then(advice::growth)
+                        .and_then(|model| advice::growth(model, &job.limits))
                         .inspect(|warning| hooks.note(warning.clone())),
                 );
             }
@@ -168,7 +174,9 @@ impl<'a> Plan<'a> {
             Some(samples) => samples.reveal(observations),
             None => observations.verify(),
         };
-        let Outcome { model, statistics } = match prepare(&mut observations) {
+        let prepared = prepare(&mut observations);
+        let started_well = prepared.is_ok();
+        let Outcome { model, statistics } = match prepared {
             Ok(()) => experiment.run(&mut observations),
             Err(stop) => Outcome {
                 model: Err(stop),
@@ -178,7 +186,7 @@ impl<'a> Plan<'a> {
                 },
             },
         };
-        let answered = observations.tree().len() > 1;
+        let answered = started_well && observations.tree().len() > 1;
         drop(observations);
         drop(self.system);
 
@@ -223,26 +231,5 @@ impl<'a> Plan<'a> {
             history.close(&mut report, answered);
         }
         report
-    }
-}
-
-impl History {
-    /// Ends the stored run. One without any answer is not worth keeping.
-    fn close(self, report: &mut Report, answered: bool) {
-        let id = self.journal.id();
-        let finished = matches!(report.status, Status::Done | Status::Violated);
-        let closed = self.journal.close(finished, report.states);
-        report.run = answered.then_some(id);
-        if let Err(error) = closed.and_then(|()| {
-            if answered {
-                Ok(())
-            } else {
-                self.store.remove(id)
-            }
-        }) {
-            report
-                .warnings
-                .push(format!("the last observations were not stored: {error}"));
-        }
     }
 }

@@ -46,6 +46,7 @@ pub enum Subject {
 pub struct Target {
     kind: Kind,
     source: Source,
+    assumptions: Vec<String>,
 }
 
 enum Source {
@@ -96,6 +97,7 @@ impl Target {
         };
         let in_file =
             |error: &dyn std::fmt::Display| Invalid::at("", format!("{}: {error}", job.name));
+        let mut assumptions = Vec::new();
         let (kind, source) = match &job.subject {
             Subject::Described { config, directory } => {
                 let blueprint = blueprint(config, directory)?;
@@ -132,9 +134,11 @@ impl Target {
                     )
                 };
                 // The kind to learn is also a hint, for a file that does not show its own.
-                let model = read(None)
+                let document = read(None)
                     .or_else(|error| job.learn.kind.map_or(Err(error), |kind| read(Some(kind))));
-                let model = model.map_err(|error| in_file(&error))?.model;
+                let document = document.map_err(|error| in_file(&error))?;
+                let model = document.model;
+                assumptions = document.assumptions;
                 let kind = choose(model.automaton.kind());
                 (
                     kind,
@@ -158,7 +162,16 @@ impl Target {
                 )
             }
         };
-        Ok(Self { kind, source })
+        Ok(Self {
+            kind,
+            source,
+            assumptions,
+        })
+    }
+
+    /// How a simulated model's file was read, where it could be read in more than one way.
+    pub fn assumptions(&self) -> &[String] {
+        &self.assumptions
     }
 
     /// The system. A real one starts at its first reset, and stops when it is dropped.

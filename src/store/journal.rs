@@ -1,5 +1,6 @@
 //! Writes observations behind the run's back, so that a step never waits for the disk.
 
+use std::collections::HashMap;
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
@@ -8,7 +9,7 @@ use std::time::Duration;
 use rusqlite::params;
 
 use super::{Error, Run};
-use crate::automata::{Id, Input, Output};
+use crate::automata::{Alphabet, Id, Input, Output};
 use crate::query::{Cost, Journal, Node, Observation, OutputNames};
 
 /// How long an observation may wait in memory.
@@ -57,13 +58,13 @@ struct Writer {
     run: Run,
     names: OutputNames,
     /// The stored outputs, which a resumed run may number otherwise.
-    stored: crate::automata::Alphabet<Output>,
+    stored: Alphabet<Output>,
 }
 
 impl Writer {
     fn write(&mut self, observations: &[Observation], backing: Cost) -> Result<(), Error> {
         let known = self.stored.len();
-        let mut numbers = std::collections::HashMap::new();
+        let mut numbers = HashMap::new();
         let mut records = Vec::with_capacity(observations.len() * RECORD);
         for &Observation { edge, mut output } in observations {
             if output.is_definite() {
@@ -79,7 +80,7 @@ impl Writer {
             records.extend((output.index() as u32).to_le_bytes());
         }
         self.run.with(|connection| {
-            let transaction = connection.transaction()?;
+            let transaction = connection.unchecked_transaction()?;
             for (id, name) in (0u32..).zip(self.stored.names()).skip(known) {
                 transaction.execute("INSERT INTO outputs VALUES (?, ?)", params![id, name])?;
             }
@@ -97,10 +98,11 @@ impl Writer {
 }
 
 impl RunJournal {
-    pub(super) fn start(mut run: Run, names: OutputNames) -> Result<Self, Error> {
+    pub(super) fn start(run: Run, names: OutputNames) -> Result<Self, Error> {
         let stored = run.with(|connection| {
-            let mut rows = connection.prepare("SELECT name FROM outputs ORDER BY id")?;
-            rows.query_map([], |row| row.get::<_, String>(0))?.collect()
+            // A lock that another program holds shows now, before anything is asked.
+            connection.execute_batch("BEGIN IMMEDIATE; COMMIT")?;
+            Ok(run.output_names()?.iter().collect())
         })?;
         let id = run.id();
         let mut writer = Writer { run, names, stored };
@@ -139,7 +141,7 @@ impl RunJournal {
     /// Writes what is left, and how the run ended.
     pub fn close(self, finished: bool, states: Option<usize>) -> Result<(), Error> {
         drop(self.stop);
-        let mut run = self
+        let run = self
             .writer
             .join()
             .unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;

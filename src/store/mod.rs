@@ -39,10 +39,20 @@ pub enum Cause {
     Newer(u32),
     #[error("this run is damaged: {0}")]
     Damaged(&'static str),
-    #[error(transparent)]
+    #[error("this run {}: {}", trouble(.0), .0)]
     Sqlite(#[from] rusqlite::Error),
     #[error(transparent)]
     Io(#[from] io::Error),
+}
+
+fn trouble(error: &rusqlite::Error) -> &'static str {
+    use rusqlite::ErrorCode::*;
+    match error.sqlite_error_code() {
+        Some(DatabaseBusy | DatabaseLocked) => "is locked by another program",
+        Some(DiskFull | SystemIoFailure) => "cannot be written, and the disk may be full",
+        Some(CannotOpen | PermissionDenied | ReadOnly) => "cannot be opened",
+        _ => "is damaged",
+    }
 }
 
 /// Runs `work`, and names `path` in its error.

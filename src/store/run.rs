@@ -217,68 +217,60 @@ impl Run {
     /// The observations that hold for `identity`, which is of the same system: those whose inputs
     /// all still have their names and meanings. Their outputs are added to the interface's.
     pub fn load(&self, identity: &Identity, interface: &Interface) -> Result<Stored, Error> {
-        let place = |old| {
-            identity
-                .inputs
-                .iter()
-                .position(|new| new == old)
-                .map(Input::new)
-        };
         let stored = self.identity()?;
-        let inputs: Vec<Option<Input>> = stored.inputs.iter().map(place).collect();
         at(&self.path, || {
-            let mut names = interface.outputs.lock();
-            let mut rows = self
-                .connection
-                .prepare("SELECT name FROM outputs ORDER BY id")?;
-            let outputs = rows.query_map([], |row| Ok(names.intern(row.get_ref(0)?.as_str()?)))?;
-            let outputs: Vec<Output> = outputs.collect::<Result<_, _>>()?;
-            let mut tree = Tree::default();
-            let mut rows = self
-                .connection
-                .prepare("SELECT id, records, crc FROM observations ORDER BY id")?;
-            let (mut rows, mut blocks) = (rows.query([])?, 0);
-            while let Some(row) = rows.next()? {
-                let records = row.get_ref(1)?.as_blob().map_err(rusqlite::Error::from)?;
-                blocks += 1;
-                if row.get::<_, u32>(0)? != blocks
-                    || crc32fast::hash(records) != row.get::<_, u32>(2)?
-                {
-                    return Err(Cause::Damaged("its observations fail their checksum"));
-                }
-                for observation in journal::decode(records) {
-                    let Observation { edge, output } = observation;
-                    let edge_known = edge.is_none_or(|(node, a)| {
-                        node.index() < tree.len() && a.index() < inputs.len()
-                    });
-                    if !edge_known || output.is_definite() && output.index() >= outputs.len() {
-                        return Err(Cause::Damaged("an observation refers to nothing"));
-                    }
-                    let output = if output.is_definite() {
-                        outputs[output.index()]
-                    } else {
-                        output
-                    };
-                    tree.record(Observation { edge, output });
-                }
-            }
-            if stored != *identity {
-                return Ok(Stored {
-                    tree: translate(&tree, &inputs),
-                    backing: Cost::default(),
-                });
-            }
-            let query = "SELECT backing_resets, backing_inputs FROM run";
-            let (resets, inputs): (i64, i64) =
+            let intern = |name: &String| interface.outputs.lock().intern(name);
+            let outputs: Vec<Output> = self.output_names()?.iter().map(intern).collect();
+            let query = "SELECT observations, backing_resets, backing_inputs FROM run";
+            let (count, resets, inputs): (i64, i64, i64) =
                 self.connection.query_one(query, [], |row| row.try_into())?;
-            Ok(Stored {
-                tree,
-                backing: Cost {
-                    resets: resets as u64,
-                    inputs: inputs as u64,
-                },
-            })
+            let tree = self.tree(stored.inputs.len(), &outputs, count as usize)?;
+            if stored == *identity {
+                let (resets, inputs) = (resets as u64, inputs as u64);
+                let backing = Cost { resets, inputs };
+                return Ok(Stored { tree, backing });
+            }
+            let place = |old| identity.inputs.iter().position(|new| new == old);
+            let inputs: Vec<_> = stored.inputs.iter().map(place).collect();
+            let (tree, backing) = (translate(&tree, &inputs), Cost::default());
+            Ok(Stored { tree, backing })
         })
+    }
+
+    pub(super) fn output_names(&self) -> rusqlite::Result<Vec<String>> {
+        let mut rows = (self.connection).prepare("SELECT name FROM outputs ORDER BY id")?;
+        rows.query_map([], |row| row.get(0))?.collect()
+    }
+
+    /// The tree of the run's `count` observations, with its outputs numbered as in `outputs`.
+    fn tree(&self, inputs: usize, outputs: &[Output], mut count: usize) -> Result<Tree, Cause> {
+        let mut tree = Tree::default();
+        let query = "SELECT records, crc FROM observations ORDER BY id";
+        let mut rows = self.connection.prepare(query)?;
+        let mut rows = rows.query([])?;
+        while let Some(row) = rows.next()? {
+            let records = row.get_ref(0)?.as_blob().map_err(rusqlite::Error::from)?;
+            if crc32fast::hash(records) != row.get::<_, u32>(1)? {
+                return Err(Cause::Damaged("its observations fail their checksum"));
+            }
+            for Observation { edge, output } in journal::decode(records) {
+                let fits =
+                    |(node, a): (Node, Input)| node.index() < tree.len() && a.index() < inputs;
+                let output = match output.is_definite() {
+                    true => outputs.get(output.index()).copied(),
+                    false => Some(output),
+                };
+                let Some(output) = output.filter(|_| edge.is_none_or(fits)) else {
+                    return Err(Cause::Damaged("an observation refers to nothing"));
+                };
+                tree.record(Observation { edge, output });
+                count = count.wrapping_sub(1);
+            }
+        }
+        match count {
+            0 => Ok(tree),
+            _ => Err(Cause::Damaged("some of its observations are missing")),
+        }
     }
 
     /// Starts keeping observations, after those that [`Self::load`] gave for this interface.
@@ -286,30 +278,28 @@ impl Run {
         RunJournal::start(self, interface.outputs.clone())
     }
 
-    /// Runs `work` on the run's database.
+    /// Runs `work`, and names the run's directory in its error.
     pub(super) fn with<T>(
-        &mut self,
-        work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>,
+        &self,
+        work: impl FnOnce(&Connection) -> rusqlite::Result<T>,
     ) -> Result<T, Error> {
-        at(&self.path, || Ok(work(&mut self.connection)?))
+        at(&self.path, || Ok(work(&self.connection)?))
     }
 }
 
 /// The part of a tree whose inputs have new numbers.
-fn translate(old: &Tree, inputs: &[Option<Input>]) -> Tree {
+fn translate(old: &Tree, inputs: &[Option<usize>]) -> Tree {
     let mut new = Tree::default();
-    let mut nodes = vec![Some(new.record(Observation {
-        edge: None,
-        output: old.output(Node::ROOT),
-    }))];
-    for (parent, a, node) in old.edges(0) {
-        let edge = nodes[parent.index()].zip(inputs[a.index()]);
-        nodes.push(edge.map(|edge| {
-            new.record(Observation {
-                edge: Some(edge),
-                output: old.output(node),
-            })
-        }));
+    let mut nodes = vec![None; old.len()];
+    for Observation { edge, output } in old.observations() {
+        let Some((parent, a)) = edge else {
+            nodes[0] = Some(new.record(Observation { edge, output }));
+            continue;
+        };
+        let edge = nodes[parent.index()].zip(inputs[a.index()].map(Input::new));
+        if let Some(node) = old.child(parent, a).filter(|_| edge.is_some()) {
+            nodes[node.index()] = Some(new.record(Observation { edge, output }));
+        }
     }
     new
 }

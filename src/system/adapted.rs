@@ -2,16 +2,23 @@
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
 use indexmap::IndexMap;
 
 use super::{Instance, Pool};
 use crate::adapters::{self, Acceptor, Adapter, Blueprint, Severity, Verdict};
 use crate::automata::{Id, Input, Kind, Output};
-use crate::query::{Fault, Interface, Reply, Request, Sort, Stepwise};
+use crate::query::{Fault, Interface, Reply, Request, Sort};
 
 /// The output of an input that has been used up, and of all that follow. An acceptor rejects.
 pub const CAPPED: &str = "(capped)";
+
+/// The target of the `tracing` events that tell each reset, and the bytes sent and received.
+pub const TRANSCRIPT: &str = "myhill::transcript";
+
+/// The first and the longest pause after a failed reset, in which a server may come back.
+const PAUSES: (Duration, Duration) = (Duration::from_millis(50), Duration::from_millis(400));
 
 /// A pool of copies of a real system. `repeats` says how often some inputs may occur in a word.
 pub fn adapted(
@@ -30,7 +37,11 @@ pub fn adapted(
     let judged = kind.is_acceptor() || sort == Sort::WholeWord;
     interface.dont_care = judged && blueprint.has_dont_care();
     let mut capped = Output::REJECT;
-    if !judged {
+    if judged {
+        let verdicts = [Verdict::Accept, Verdict::Reject, Verdict::DontCare].into_iter();
+        let finals = verdicts.filter(|&verdict| blueprint.is_final_verdict(verdict));
+        interface.finals.extend(finals.map(output));
+    } else {
         let mut outputs = interface.outputs.lock();
         capped = outputs.intern(CAPPED);
         interface
@@ -42,6 +53,8 @@ pub fn adapted(
     }
     let cap = |name| repeats.get(name).copied().unwrap_or(u32::MAX);
     let caps: Vec<u32> = blueprint.input_names().map(cap).collect();
+    // Behind a cap or a final output nothing may be sent, so each reply must be awaited.
+    let pipelines = blueprint.pipelines() && blueprint.finals().is_empty() && repeats.is_empty();
     let instance = |copy| -> Box<dyn Instance> {
         let caps = caps.clone();
         match sort {
@@ -55,6 +68,9 @@ pub fn adapted(
                     blueprint: blueprint.clone(),
                     interface: interface.clone(),
                 },
+                copy,
+                pause: Duration::ZERO,
+                pipelines,
                 left: caps.clone(),
                 caps,
                 capped,
@@ -94,7 +110,7 @@ struct Judge {
 }
 
 impl Instance for Judge {
-    fn run(&mut self, request: &Request) -> Reply {
+    fn run(&mut self, request: &Request, _hard: bool) -> Reply {
         let mut left = self.caps.clone();
         if !request.word.iter().all(|&a| spend(&mut left, a)) {
             return Reply {
@@ -130,6 +146,10 @@ impl Reader {
 struct Stepper {
     adapter: Adapter,
     reader: Reader,
+    copy: usize,
+    /// How long to wait before the next reset.
+    pause: Duration,
+    pipelines: bool,
     caps: Vec<u32>,
     /// What is left of each cap until the next reset.
     left: Vec<u32>,
@@ -138,70 +158,83 @@ struct Stepper {
     frozen: Option<Output>,
 }
 
-impl Stepwise for Stepper {
-    fn reset(&mut self) -> Result<Output, Fault> {
+impl Stepper {
+    fn reset(&mut self, hard: bool) -> Result<Output, Fault> {
         self.left.copy_from_slice(&self.caps);
         self.frozen = None;
-        let name = self.adapter.reset(false).map_err(fault)?;
-        if self.reader.interface.kind == Kind::Mealy {
-            Ok(Output::NONE)
-        } else {
-            self.reader.read(&name)
+        std::thread::sleep(self.pause);
+        let reset = self.adapter.reset(hard);
+        self.pause = match reset {
+            Ok(_) => Duration::ZERO,
+            Err(_) => (2 * self.pause).clamp(PAUSES.0, PAUSES.1),
+        };
+        let name = reset.map_err(fault)?;
+        match self.reader.interface.kind {
+            Kind::Mealy => Ok(Output::NONE),
+            _ => self.reader.read(&name),
         }
     }
 
+    /// Sends one input at a time, and stops as early as the request allows.
+    fn step_through(&mut self, request: &Request, reply: &mut Reply) -> Result<(), Fault> {
+        for (index, &input) in request.word.iter().enumerate() {
+            if self.frozen.is_none() && !spend(&mut self.left, input) {
+                self.frozen = Some(self.capped);
+            }
+            let output = match self.frozen {
+                Some(output) => output,
+                None => {
+                    reply.sent += 1;
+                    self.step(input)?
+                }
+            };
+            reply.outputs.push(output);
+            if request.ends_at(index, output, &self.reader.interface.finals) {
+                break;
+            }
+        }
+        Ok(())
+    }
+
     fn step(&mut self, input: Input) -> Result<Output, Fault> {
-        if self.frozen.is_none() && !spend(&mut self.left, input) {
-            self.frozen = Some(self.capped);
-        }
-        if let Some(output) = self.frozen {
-            return Ok(output);
-        }
         let name = self.adapter.step(input.index()).map_err(fault)?;
         let output = self.reader.read(name)?;
         self.frozen = self.reader.blueprint.is_final(name).then_some(output);
         Ok(output)
     }
-}
 
-impl Stepper {
     /// Sends the whole word before any reply is read.
-    fn pipeline(&mut self, request: &Request) -> Reply {
-        let mut reply = self.serve(
-            &Request {
-                resume: request.resume,
-                ..Request::default()
-            },
-            &[],
-        );
-        if reply.fault.is_none() {
-            let word: Vec<usize> = request.word.iter().map(|a| a.index()).collect();
-            let mut outputs = Vec::with_capacity(word.len());
-            let sent = self
-                .adapter
-                .run(&word, |name| outputs.push(self.reader.read(name)));
-            reply.sent = word.len();
-            match sent
-                .map_err(fault)
-                .and_then(|()| outputs.into_iter().collect())
-            {
-                Ok(outputs) => reply.outputs = outputs,
-                Err(fault) => reply.fault = Some(fault),
-            }
-        }
-        reply
+    fn pipeline(&mut self, request: &Request, reply: &mut Reply) -> Result<(), Fault> {
+        let word: Vec<usize> = request.word.iter().map(|a| a.index()).collect();
+        let mut unread = Ok(());
+        reply.sent = word.len();
+        let take = |name: &str| match self.reader.read(name) {
+            Ok(output) => reply.outputs.push(output),
+            Err(fault) => unread = Err(fault),
+        };
+        self.adapter.run(&word, take).map_err(fault)?;
+        unread
     }
 }
 
 impl Instance for Stepper {
-    fn run(&mut self, request: &Request) -> Reply {
-        let finals = self.reader.interface.finals.clone();
-        // Behind a cap or a final output nothing may be sent, so each reply must be awaited.
-        let free = finals.is_empty() && self.caps.iter().all(|&cap| cap == u32::MAX);
-        if free && self.reader.blueprint.pipelines() {
-            self.pipeline(request)
-        } else {
-            self.serve(request, &finals)
-        }
+    fn run(&mut self, request: &Request, hard: bool) -> Reply {
+        let mut reply = Reply::default();
+        let mut run = || {
+            if request.resume.is_none() {
+                tracing::trace!(target: TRANSCRIPT, "reset");
+                reply.first = self.reset(hard)?;
+            }
+            match self.pipelines {
+                true => self.pipeline(request, &mut reply),
+                false => self.step_through(request, &mut reply),
+            }
+        };
+        reply.fault = run().err();
+        reply
+    }
+
+    fn place(&self) -> Option<String> {
+        self.reader.blueprint.place(self.copy)
     }
 }

@@ -1,74 +1,108 @@
 //! Several copies of one system, each on its own thread.
 
 use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::mpsc::{Receiver, Sender, channel};
-use std::thread::JoinHandle;
+use std::thread::{self, JoinHandle};
 
-use crate::query::{Interface, Reply, Request, Sort, System};
+use crate::query::{Interface, Reply, Request, System};
 
-/// Resets in a row that a copy may fail before the others go on without it.
-const FAILED_RESETS: u32 = 2;
+/// Words in a row that a copy may fail, with no answer at all, before the others go on without it.
+const FAILURES: u32 = 3;
 
 /// One copy of a system.
 pub trait Instance: Send {
-    /// Runs a request. The pool fills in [`Reply::instance`].
-    fn run(&mut self, request: &Request) -> Reply;
+    /// Runs a request, whose reset is a `hard` one if so told. The pool fills in
+    /// [`Reply::instance`].
+    fn run(&mut self, request: &Request, hard: bool) -> Reply;
+
+    /// Its own address or device, if it has one.
+    fn place(&self) -> Option<String> {
+        None
+    }
 }
 
 /// Spreads each batch over its instances. A single one runs on the caller's thread.
 pub struct Pool {
     interface: Interface,
-    instances: Instances,
+    members: Vec<Member>,
+    crew: Crew,
 }
 
-enum Instances {
+struct Member {
+    name: String,
+    /// Whether its next reset is to be a hard one.
+    hard: bool,
+    failures: u32,
+}
+
+enum Crew {
     One(Box<dyn Instance>),
     Many {
         workers: Vec<Worker>,
-        replies: Receiver<(usize, Reply)>,
+        replies: Receiver<Finished>,
     },
 }
 
 struct Worker {
-    requests: Sender<(usize, Request)>,
+    tasks: Sender<Task>,
     thread: JoinHandle<()>,
-    failed_resets: u32,
+}
+
+struct Task {
+    place: usize,
+    request: Request,
+    hard: bool,
+}
+
+/// A reply and its place in the batch, or the panic that came instead.
+type Finished = thread::Result<(usize, Reply)>;
+
+impl Worker {
+    fn spawn(number: usize, mut instance: Box<dyn Instance>, done: Sender<Finished>) -> Self {
+        let (tasks, inbox) = channel::<Task>();
+        let work = move || {
+            for task in inbox {
+                let finished = catch_unwind(AssertUnwindSafe(|| {
+                    let mut reply = instance.run(&task.request, task.hard);
+                    reply.instance = number;
+                    (task.place, reply)
+                }));
+                // The pool listens until it has joined its workers.
+                let _ = done.send(finished);
+            }
+        };
+        let thread = thread::Builder::new().name(format!("copy-{}", number + 1));
+        let thread = thread.spawn(work).expect("the system can start a thread");
+        Self { tasks, thread }
+    }
 }
 
 impl Pool {
     /// A pool of at least one instance.
     pub fn new(interface: Interface, mut instances: Vec<Box<dyn Instance>>) -> Self {
-        if instances.len() == 1 {
-            return Self {
-                interface,
-                instances: Instances::One(instances.remove(0)),
-            };
-        }
-        let (done, replies) = channel();
-        let spawn = |(number, mut instance): (usize, Box<dyn Instance>)| {
-            let (requests, inbox) = channel::<(usize, Request)>();
-            let done = done.clone();
-            let thread = std::thread::spawn(move || {
-                for (place, request) in inbox {
-                    let reply = Reply {
-                        instance: number,
-                        ..instance.run(&request)
-                    };
-                    if done.send((place, reply)).is_err() {
-                        return;
-                    }
-                }
-            });
-            Worker {
-                requests,
-                thread,
-                failed_resets: 0,
-            }
+        let member = |(instance, number): (&dyn Instance, usize)| Member {
+            name: match instance.place() {
+                Some(place) => format!("copy {number} ({place})"),
+                None => format!("copy {number}"),
+            },
+            hard: false,
+            failures: 0,
         };
-        let workers = instances.into_iter().enumerate().map(spawn).collect();
+        let members = instances.iter().map(AsRef::as_ref).zip(1..).map(member);
+        let members = members.collect();
+        let crew = if instances.len() == 1 {
+            Crew::One(instances.remove(0))
+        } else {
+            let (done, replies) = channel();
+            let spawn = |(number, instance)| Worker::spawn(number, instance, done.clone());
+            let workers = instances.into_iter().enumerate().map(spawn).collect();
+            Crew::Many { workers, replies }
+        };
         Self {
             interface,
-            instances: Instances::Many { workers, replies },
+            members,
+            crew,
         }
     }
 }
@@ -79,82 +113,113 @@ impl System for Pool {
     }
 
     fn instances(&self) -> usize {
-        match &self.instances {
-            Instances::One(_) => 1,
-            Instances::Many { workers, .. } => workers.len(),
-        }
+        self.members.len()
     }
 
     fn batch_size(&self) -> usize {
-        match (&self.instances, self.interface.sort) {
-            (Instances::One(_), _) => 1,
-            (Instances::Many { workers, .. }, Sort::Stepwise) => live(workers).len(),
-            // No position is worth keeping, and a queue evens out slow words.
-            (Instances::Many { workers, .. }, Sort::WholeWord) => 4 * workers.len(),
-        }
+        live(&self.members).count()
     }
 
     fn run(&mut self, batch: &[Request]) -> Vec<Reply> {
-        match &mut self.instances {
-            Instances::One(instance) => batch.iter().map(|request| instance.run(request)).collect(),
-            Instances::Many { workers, replies } => spread(workers, replies, batch),
-        }
+        let mut replies = vec![None; batch.len()];
+        self.stream(batch, &mut |place, reply| {
+            replies[place] = Some(reply);
+            true
+        });
+        replies.into_iter().flatten().collect()
     }
-}
 
-/// The workers that have not been dropped; all of them if none is left.
-fn live(workers: &[Worker]) -> VecDeque<usize> {
-    let fewest = workers
-        .iter()
-        .map(|worker| worker.failed_resets)
-        .min()
-        .unwrap_or(0);
-    let alive = |&i: &usize| workers[i].failed_resets < FAILED_RESETS || fewest >= FAILED_RESETS;
-    (0..workers.len()).filter(alive).collect()
-}
-
-fn spread(
-    workers: &mut [Worker],
-    inbox: &Receiver<(usize, Reply)>,
-    batch: &[Request],
-) -> Vec<Reply> {
-    let mut idle = live(workers);
-    let mut replies = vec![None; batch.len()];
-    let (mut next, mut running) = (0, 0);
-    while next < batch.len() || running > 0 {
-        if let Some(request) = batch.get(next)
-            && let Some(worker) = request.resume.or(idle.front().copied())
-        {
-            idle.retain(|&other| other != worker);
-            workers[worker]
-                .requests
-                .send((next, request.clone()))
-                .expect("a worker outlives its sender");
-            (next, running) = (next + 1, running + 1);
-            continue;
-        }
-        let (place, reply) = inbox.recv().expect("a worker answers each request");
-        let worker = &mut workers[reply.instance];
-        match &reply.fault {
-            Some(fault) if reply.sent == 0 => {
-                worker.failed_resets += 1;
-                if worker.failed_resets == FAILED_RESETS {
-                    tracing::warn!("copy {} is dropped: {}", reply.instance + 1, fault.message);
-                }
+    fn stream(&mut self, batch: &[Request], take: &mut dyn FnMut(usize, Reply) -> bool) {
+        let members = &mut self.members;
+        let mut waiting = batch.iter().enumerate().peekable();
+        let (workers, replies) = match &mut self.crew {
+            Crew::Many { workers, replies } => (workers, replies),
+            Crew::One(instance) => {
+                waiting.all(|(place, request)| {
+                    take(place, instance.run(request, members[0].is_hard(request)))
+                });
+                return;
             }
-            _ => worker.failed_resets = 0,
+        };
+        let mut idle: VecDeque<usize> = live(members).collect();
+        // A word that has failed is tried again on the copy that has failed least.
+        idle.make_contiguous().sort_by_key(|&i| members[i].failures);
+        let (mut running, mut wanted) = (0, true);
+        loop {
+            while let Some(&(place, request)) = waiting.peek().filter(|_| wanted)
+                && let Some(number) = request.resume.or(idle.front().copied())
+            {
+                idle.retain(|&other| other != number);
+                let task = Task {
+                    place,
+                    request: request.clone(),
+                    hard: members[number].is_hard(request),
+                };
+                (workers[number].tasks.send(task)).expect("a worker outlives its sender");
+                waiting.next();
+                running += 1;
+            }
+            if running == 0 {
+                return;
+            }
+            let finished = replies.recv().expect("a worker answers each task");
+            let (place, reply) = finished.unwrap_or_else(|panic| resume_unwind(panic));
+            running -= 1;
+            note_health(members, &reply);
+            match running {
+                0 => idle = live(members).collect(),
+                _ => idle.extend(live(members).find(|&number| number == reply.instance)),
+            }
+            wanted &= take(place, reply);
         }
-        idle.push_back(reply.instance);
-        replies[place] = Some(reply);
-        running -= 1;
     }
-    replies.into_iter().flatten().collect()
+
+    fn restart(&mut self) -> bool {
+        for member in &mut self.members {
+            member.hard = true;
+        }
+        true
+    }
+
+    fn name(&self, instance: usize) -> String {
+        self.members[instance].name.clone()
+    }
+}
+
+impl Member {
+    /// Whether a request begins with the hard reset that is due.
+    fn is_hard(&mut self, request: &Request) -> bool {
+        request.resume.is_none() && std::mem::take(&mut self.hard)
+    }
+
+    fn is_healthy(&self) -> bool {
+        self.failures < FAILURES
+    }
+}
+
+/// The copies that have not been dropped; all of them if none is left.
+fn live(members: &[Member]) -> impl Iterator<Item = usize> {
+    let none_left = !members.iter().any(Member::is_healthy);
+    (0..members.len()).filter(move |&i| none_left || members[i].is_healthy())
+}
+
+fn note_health(members: &mut [Member], reply: &Reply) {
+    let member = &mut members[reply.instance];
+    let Some(fault) = reply.fault.as_ref().filter(|_| reply.outputs.is_empty()) else {
+        member.failures = 0;
+        return;
+    };
+    member.failures += 1;
+    let Member { name, failures, .. } = &members[reply.instance];
+    if *failures == FAILURES && members.iter().any(|other| other.failures == 0) {
+        tracing::warn!("{name} is dropped: {}", fault.message);
+    }
 }
 
 impl Drop for Pool {
     /// Waits until every instance has stopped its processes.
     fn drop(&mut self) {
-        if let Instances::Many { workers, .. } = &mut self.instances {
+        if let Crew::Many { workers, .. } = &mut self.crew {
             let threads: Vec<_> = workers.drain(..).map(|worker| worker.thread).collect();
             for thread in threads {
                 // A panic there has been reported already.

@@ -9,5 +9,6 @@ mod examples;
 mod faults;
 mod learn;
 mod probe;
+mod running;
 mod show;
 mod support;
