@@ -1,7 +1,8 @@
 //! The learners for "don't care" on Oliveira and Silva's samples, beside published figures.
 //!
 //! `cargo bench --bench slides -- [PART...]`, where a part is `auto`, `table`, `active`, `generated`,
-//! `protocols` or `budget`. The corpus is found through `MYHILL_CORPUS`. Times are CPU times.
+//! `reachable`, `protocols` or `budget`. The corpus is found through `MYHILL_CORPUS`.
+//! Times are CPU times.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -18,7 +19,7 @@ use myhill_core::format::samples;
 use myhill_core::learn::incomplete::{Encoding, Search};
 use myhill_core::learn::{LearnerName, Setup};
 use myhill_core::query::{Interface, Observations, Reply, Request, Sort, System};
-use rand::SeedableRng;
+use rand::{RngExt, SeedableRng};
 
 /// The mean seconds and worklist items of L* with blanks by learned size, as its authors report them.
 const PUBLISHED: [(usize, f64, f64); 7] = [
@@ -72,7 +73,7 @@ fn published_cases() -> Vec<Case> {
 }
 
 /// Reads and learns a file of samples as the command does.
-fn learn(text: &str, learner: LearnerName, encoding: Encoding) -> Run {
+fn learn(text: &str, learner: LearnerName, search: Search) -> Run {
     let start = ThreadTime::now();
     let samples = samples::read(text).expect("a file of samples");
     let mut system = samples.system(Kind::Dfa);
@@ -90,10 +91,7 @@ fn learn(text: &str, learner: LearnerName, encoding: Encoding) -> Run {
             .choose(observations.interface(), true)
             .expect("it learns DFAs"),
         setup: Setup {
-            search: Search {
-                encoding,
-                ..Search::default()
-            },
+            search,
             explain: Some(Arc::new(count)),
             ..Setup::default()
         },
@@ -110,7 +108,14 @@ fn learn(text: &str, learner: LearnerName, encoding: Encoding) -> Run {
 }
 
 fn solve(case: &Case, learner: LearnerName, encoding: Encoding) -> Run {
-    let run = learn(&read(&case.name), learner, encoding);
+    let run = learn(
+        &read(&case.name),
+        learner,
+        Search {
+            encoding,
+            ..Search::default()
+        },
+    );
     let result = (run.states, run.statistics.minimal);
     assert_eq!(
         result,
@@ -203,8 +208,16 @@ fn active() {
 }
 
 /// Like the corpus's files: every prefix of 20 random words of 30 letters, labelled by a random DFA.
-fn generate(states: usize, rng: &mut Rng) -> String {
-    let target = random::machine(rng, Kind::Dfa, states, 2, 2);
+fn generate(states: usize, reachable: bool, rng: &mut Rng) -> String {
+    let mut target = random::machine(rng, Kind::Dfa, states, 2, 2);
+    if !reachable {
+        // Uniform transitions leave about a fifth of the states out, much as in the corpus.
+        for q in target.states() {
+            for a in target.inputs() {
+                target.set_target(q, a, State::new(rng.random_range(0..states)));
+            }
+        }
+    }
     let mut text = String::new();
     for _ in 0..20 {
         let word = random::word(rng, 2, 30);
@@ -217,30 +230,34 @@ fn generate(states: usize, rng: &mut Rng) -> String {
     text
 }
 
-fn generated() {
+fn generated(reachable: bool) {
     const EACH: usize = 50;
     println!(
-        "\nauto on {EACH} generated files for each size\ntarget  median s     max s  under 0.5 s"
+        "\nauto on {EACH} generated files for each size; all states reachable: {reachable}\ntarget  median s  under 0.5 s"
     );
     let (mut rng, mut shares) = (Rng::seed_from_u64(0), Vec::new());
     for states in 4..=23 {
         let time = |_| {
+            // Runs that take seconds have missed the mark, and need not finish.
+            let search = Search {
+                budget: 100_000_000,
+                ..Search::default()
+            };
             let run = learn(
-                &generate(states, &mut rng),
+                &generate(states, reachable, &mut rng),
                 LearnerName::Auto,
-                Encoding::default(),
+                search,
             );
-            assert!(run.states <= states || run.statistics.minimal == Some(false));
+            if run.statistics.minimal != Some(true) {
+                return f64::INFINITY;
+            }
+            assert!(run.states <= states);
             run.seconds
         };
         let mut times: Vec<f64> = (0..EACH).map(time).collect();
         times.sort_by(f64::total_cmp);
         let share = 100.0 * mean(&times, |&time| f64::from(time < 0.5));
-        println!(
-            "{states:6} {:9.4} {:9.4} {share:11.0}%",
-            times[EACH / 2],
-            times[EACH - 1]
-        );
+        println!("{states:6} {:9.4} {share:11.0}%", times[EACH / 2]);
         shares.push(share);
     }
     println!("under 0.5 s: {:.1}%", mean(&shares, |&share| share));
@@ -354,7 +371,7 @@ fn budget() {
             states,
             statistics,
             ..
-        } = learn(&text, learner, Encoding::default());
+        } = learn(&text, learner, Search::default());
         let bound = statistics.lower_bound.expect("these learners prove one");
         println!("{learner}: {states} states, at least {bound}, in {seconds:.1} s");
     }
@@ -365,11 +382,12 @@ fn main() {
         .skip(1)
         .filter(|a| !a.starts_with('-'))
         .collect();
-    let parts: [(&str, fn()); 6] = [
+    let parts: [(&str, fn()); 7] = [
         ("auto", auto),
         ("table", table),
         ("active", active),
-        ("generated", generated),
+        ("generated", || generated(false)),
+        ("reachable", || generated(true)),
         ("protocols", protocols),
         ("budget", budget),
     ];
