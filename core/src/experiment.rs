@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::automata::{Automaton, Id, Kind, Model, Word};
+use crate::automata::{Automaton, Id, Kind, Model, SplittingTree, Word};
 use crate::conformance::{self, Guarantee, Oracle, OracleName};
 use crate::learn::{self, Learner, LearnerName};
-use crate::query::{Cost, Interface, Observations, Phase, Query, Repair, Stop};
+use crate::query::{Cost, Interface, Node, Observations, Phase, Query, Repair, Stop};
 use crate::simulation::{self, Simulation};
 
 /// A hypothesis's size, and the bill at the moment it was offered.
@@ -133,10 +133,12 @@ impl Experiment<'_> {
             let counterexample = refuted.as_ref().map(|(word, _)| word.as_slice());
             let hypothesis = learner.hypothesis(observations, counterexample)?;
             observations.found_states(hypothesis.states())?;
-            if refuted
-                .as_ref()
-                .is_some_and(|(word, wrong)| hypothesis.answer(word) == *wrong)
+            if let Some((word, wrong)) = &refuted
+                && hypothesis.answer(word) == *wrong
             {
+                if let Some(node) = observations.tree().find(Node::ROOT, word) {
+                    observations.rely_on(node)?;
+                }
                 continue;
             }
             let mut counterexample = None;
@@ -220,11 +222,8 @@ impl Experiment<'_> {
     }
 }
 
-/// Queries for each output of a hypothesis that has been seen less than twice.
-///
-/// One wrong answer can only survive as the single sighting of some transition's output: a second
-/// sighting, by any word, would have refuted the hypothesis. And a state that exists only to
-/// explain that answer leads to such a transition.
+/// Queries for what a hypothesis rests on: each output that has been seen just once, and the words
+/// that tell its states apart. If those hold, the system has all its states and all its outputs.
 fn foundation(observations: &Observations, hypothesis: &Automaton) -> Vec<Query> {
     let (tree, machine) = (observations.tree(), conformance::guide(hypothesis));
     let states = tree.fold(&machine);
@@ -253,13 +252,32 @@ fn foundation(observations: &Observations, hypothesis: &Automaton) -> Vec<Query>
             words.extend(unseen.map(|a| [&access[..], &[a]].concat()));
         }
     }
-    words
-        .into_iter()
-        .map(|word| Query {
+    let separators = SplittingTree::new(&machine);
+    for (q, access) in machine
+        .states()
+        .zip(machine.access_words().into_iter().flatten())
+    {
+        let identifier = separators.identifier(q).into_iter();
+        words.extend(identifier.map(|word| [&access[..], &word].concat()));
+    }
+    // In this order a word comes before its prefixes, and confirms them on its way.
+    words.sort_unstable_by(|a, b| b.cmp(a));
+    let query = |word: Word| {
+        // A new answer that the hypothesis has foretold need not come twice.
+        let known = tree
+            .find(Node::ROOT, &word)
+            .is_some_and(|node| tree.sightings(node) > 0);
+        Query {
+            expected: if known {
+                Vec::new()
+            } else {
+                hypothesis.trace(&word)
+            },
             word,
             ..Query::default()
-        })
-        .collect()
+        }
+    };
+    words.into_iter().map(query).collect()
 }
 
 /// Learns a model as a black box, with default settings but for those given.

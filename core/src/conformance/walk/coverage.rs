@@ -53,7 +53,7 @@ impl Coverage {
 
     /// How much there is left to learn from `input` after a `previous` transition.
     pub fn novelty(&self, previous: usize, input: Input) -> f64 {
-        (0.7 + f64::from(self.pairs[self.slot(previous, input)])).powi(-2)
+        (0.5 + f64::from(self.pairs[self.slot(previous, input)])).powi(-2)
     }
 
     fn slot(&self, previous: usize, input: Input) -> usize {

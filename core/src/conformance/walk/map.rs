@@ -8,6 +8,11 @@ use crate::query::Tree;
 
 /// Up to so many states, ways from every state are kept. Beyond, a walk starts with a reset.
 const MAX_ROUTED: usize = 1000;
+/// How fast a transition's weight falls with the number of its like: in its state, on its input,
+/// and anywhere.
+const RARITY: [f64; 3] = [0.8, 0.55, 0.25];
+/// About what a walk costs, in inputs.
+const WALK_COST: f64 = 5.0;
 /// Factors on the weight of a transition as a walk's goal. Little can be seen behind a sink.
 const GOAL_INTO_SINK: f64 = 0.35;
 const GOAL_IN_SINK: f64 = 0.04;
@@ -19,6 +24,8 @@ type Ways = Vec<Option<(State, Input, u32)>>;
 
 pub(super) struct Map<'a> {
     pub machine: &'a Machine,
+    /// The factor, at most 1, on the chance of all that leads to a reset. It falls with their cost.
+    pub thrift: f64,
     pub separators: SplittingTree,
     pub identifiers: Vec<Vec<Word>>,
     pub sinks: Vec<bool>,
@@ -33,7 +40,8 @@ pub(super) struct Map<'a> {
 }
 
 impl<'a> Map<'a> {
-    pub fn new(machine: &'a Machine, tree: &Tree) -> Self {
+    pub fn new(machine: &'a Machine, tree: &Tree, reset_cost: f64) -> Self {
+        let thrift = ((WALK_COST + 1.0) / (WALK_COST + reset_cost)).min(1.0);
         let sinks: Vec<bool> = machine.states().map(|q| machine.is_sink(q)).collect();
         let misuses = misuses(machine, tree);
         let (mut goals, mut steps) = (rarities(machine, &sinks), Vec::new());
@@ -42,8 +50,8 @@ impl<'a> Map<'a> {
                 let t = machine.transition(q, a);
                 let (goal, step) = match (sinks[q.index()], sinks[machine.target(q, a).index()]) {
                     _ if misuses[t] => (GOAL_IN_SINK, STEP_INTO_SINK),
-                    (true, _) => (GOAL_IN_SINK, 1.0),
-                    (_, true) => (GOAL_INTO_SINK, STEP_INTO_SINK),
+                    (true, _) => (GOAL_IN_SINK * thrift.sqrt(), 1.0),
+                    (_, true) => (GOAL_INTO_SINK * thrift.sqrt(), STEP_INTO_SINK * thrift),
                     _ => (1.0, 1.0),
                 };
                 steps.push(goals[t] * step);
@@ -56,6 +64,7 @@ impl<'a> Map<'a> {
         let separators = SplittingTree::new(machine);
         Self {
             machine,
+            thrift,
             identifiers: machine.states().map(|q| separators.identifier(q)).collect(),
             separators,
             sinks,
@@ -123,12 +132,14 @@ fn rarities(machine: &Machine, sinks: &[bool]) -> Vec<f64> {
     transitions()
         .flat_map(keys)
         .for_each(|key| *counts.entry(key).or_default() += 1.0);
-    let rarity = |[in_state, on_input, anywhere]: [f64; 3]| {
-        1.0 / (in_state.powf(0.8) * on_input.powf(0.6) * anywhere.powf(0.3))
+    let rarity = |t| {
+        keys(t)
+            .iter()
+            .zip(RARITY)
+            .map(|(key, power)| counts[key].powf(-power))
+            .product()
     };
-    transitions()
-        .map(|t| rarity(keys(t).map(|key| counts[&key])))
-        .collect()
+    transitions().map(rarity).collect()
 }
 
 /// For each transition: whether some word first leaves those with a definite answer by it, and ends

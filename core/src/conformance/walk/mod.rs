@@ -17,7 +17,7 @@ use map::Map;
 use steps::Walker;
 
 /// The fruitless cost that a hypothesis must withstand, for each pair of consecutive transitions.
-const COST_PER_PAIR: f64 = 15.0;
+const COST_PER_PAIR: f64 = 12.0;
 /// Few inputs make few pairs, but hide their states behind longer words.
 const FEWEST_INPUTS: usize = 8;
 /// The least fruitless cost, however small the hypothesis is, times the number of inputs.
@@ -25,7 +25,7 @@ const FLOOR: f64 = 24_000.0;
 /// The factor on that where a whole word gives one answer.
 const WHOLE_WORD_FLOOR: f64 = 2.5;
 /// The least, as a multiple of all that came before: a system that was hard to find out has more.
-const PATIENCE: f64 = 2.0;
+const PATIENCE: f64 = 5.0;
 /// The fruitless cost, for each pair, by which the walks are halfway from greedy to blind.
 const HALF_LATE: f64 = 3.0;
 /// What a test that ends in "don't care" counts for.
@@ -92,18 +92,14 @@ impl Walk {
                 budget
             };
             let (map, coverage) = (
-                Map::new(&machine, observations.tree()),
+                Map::new(&machine, observations.tree(), self.reset_cost),
                 Coverage::new(&machine, observations.tree()),
             );
             let mut walker = Walker::new(map, coverage, &mut self.rng, self.reset_cost);
             while spent < stage {
                 walker.lateness = spent / (spent + HALF_LATE * pairs);
-                let mut longest = observations.chain_limit();
+                let longest = longest_chain(observations, walker.map.thrift, spent);
                 let batch_size = observations.batch_size();
-                if batch_size > 1 {
-                    // What runs beside a failing test is wasted, so batches start small.
-                    longest = longest.min(spent as usize / (2 * batch_size));
-                }
                 let test = |_| {
                     if sort == Sort::Stepwise && !dont_care {
                         walker.chain(longest)
@@ -134,13 +130,30 @@ impl Walk {
     }
 }
 
+/// How long a chain of walks may grow.
+fn longest_chain(observations: &Observations, thrift: f64, spent: f64) -> usize {
+    let mut longest = observations.chain_limit() as f64;
+    if observations.retries() == 0 && observations.repairs().is_empty() {
+        longest /= thrift.sqrt();
+    }
+    if observations.batch_size() > 1 {
+        // What runs beside a failing test is wasted, so batches start small.
+        longest = longest.min(spent / (2 * observations.positions().len()) as f64);
+    }
+    longest as usize
+}
+
 /// All short words. No guide points to a keyword that the hypothesis knows nothing of.
-fn sweep(observations: &mut Observations, hypothesis: &Automaton) -> Result<Option<Word>, Stop> {
+fn sweep(
+    observations: &mut Observations,
+    hypothesis: &Automaton,
+    reset_cost: f64,
+) -> Result<Option<Word>, Stop> {
     let inputs = hypothesis.input_count();
     let affordable = |&length: &usize| {
         inputs
             .saturating_pow(length as u32)
-            .saturating_mul(length + 1)
+            .saturating_mul(length + reset_cost.sqrt().ceil() as usize)
             <= SWEEP
     };
     let longest = (0..SWEEP_LENGTH).take_while(affordable).last().unwrap_or(0);
@@ -166,7 +179,7 @@ impl Oracle for Walk {
             return Ok(Some(word));
         }
         match self.walk(observations, hypothesis)? {
-            None => sweep(observations, hypothesis),
+            None => sweep(observations, hypothesis, self.reset_cost),
             found => Ok(found),
         }
     }

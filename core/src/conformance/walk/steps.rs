@@ -17,13 +17,33 @@ const RESTART: f64 = 0.12;
 /// How much likelier an input is right after itself. Systems treat a repeat specially.
 const REPEAT: f64 = 3.0;
 /// The chance, at each step, of leaving a sink.
-const LEAVE_SINK: f64 = 0.25;
+const LEAVE_SINK: f64 = 0.18;
+/// The chance of ending a walk with no identifier.
+const UNIDENTIFIED: f64 = 0.12;
+/// How many states are drawn to find a similar one.
+const RELATIVES: usize = 4;
+/// The mean rank of the word taken from an identifier; the first separates the nearest relatives.
+const MEAN_RANK: f64 = 0.4;
 /// The most inputs of a swarm walk.
 const SWARM_INPUTS: usize = 4;
 
 /// A setting that moves from its first value to its second as tests stay fruitless. Short, greedy
 /// walks find most states soonest, and what they leave needs long and blind ones.
 type Drift = [f64; 2];
+
+/// The chance that a walk ignores the weights, so that every word stays possible.
+const UNWEIGHTED: Drift = [0.04, 0.25];
+/// The chance of a swarm walk, and its mean length.
+const SWARM: Drift = [0.02, 0.13];
+const SWARM_LENGTH: Drift = [4.0, 16.0];
+/// The chance of identifying the goal's target at once.
+const DIRECT: Drift = [0.05, 0.25];
+/// The mean number of steps after the first, the chance of a long walk, and the mean for that.
+const STEPS: Drift = [0.45, 1.6];
+const LONG: Drift = [0.07, 0.33];
+const LONG_STEPS: Drift = [4.0, 8.0];
+/// The chance of ending with the identifier of a similar state.
+const BORROWED: Drift = [0.2, 0.4];
 
 /// Builds tests, and counts what they cover.
 pub(super) struct Walker<'a> {
@@ -75,8 +95,8 @@ impl<'a> Walker<'a> {
     /// Walks, one after another, until a reset is the better way on or `longest` is passed.
     pub fn chain(&mut self, longest: usize) -> Word {
         loop {
-            // Some walks ignore the weights, so that every word stays possible.
-            let weighted = !self.chance([0.05, 0.25]);
+            let weighted =
+                !(self.chance(UNWEIGHTED) && self.rng.random_bool(self.map.thrift.sqrt()));
             let Some((source, input)) = self.goal(weighted) else {
                 break;
             };
@@ -87,15 +107,13 @@ impl<'a> Walker<'a> {
             let way = self.map.way(self.state, source);
             self.extend(&way);
             self.push(input);
-            if known && self.chance([0.02, 0.15]) {
+            if known && self.chance(SWARM) {
                 self.swarm(input, weighted);
-            } else if known {
+            } else if known && !self.chance(DIRECT) {
                 self.wander(weighted);
             }
             self.identify(known);
-            if self.word.len() >= longest
-                || self.rng.random_bool(RESTART / self.reset_cost.max(1.0))
-            {
+            if self.word.len() >= longest || self.rng.random_bool(RESTART * self.map.thrift) {
                 break;
             }
         }
@@ -168,7 +186,7 @@ impl<'a> Walker<'a> {
                     weight * machine.inputs().map(novel).sum::<f64>() / (1.0 + tried).sqrt()
                 }
             };
-            let score = promise / (1.0 + onward.unwrap_or(afresh));
+            let score = promise / (1.0 + onward.unwrap_or(afresh / self.map.thrift));
             if score > best.0 {
                 best = (score, onward.map(|_| (source, input)));
             }
@@ -184,8 +202,7 @@ impl<'a> Walker<'a> {
 
     /// At least one step. The steps prefer pairs of transitions that have been tried least.
     fn wander(&mut self, weighted: bool) {
-        let long = self.chance([0.08, 0.3]);
-        let mean = if long { [4.0, 8.0] } else { [0.5, 1.5] };
+        let mean = if self.chance(LONG) { LONG_STEPS } else { STEPS };
         for _ in 0..=self.length(mean) {
             let (last, previous) = (
                 self.word.last().copied(),
@@ -228,7 +245,7 @@ impl<'a> Walker<'a> {
             inputs.push(input);
             self.push(input);
         }
-        for _ in 0..self.length([4.0, 16.0]) {
+        for _ in 0..self.length(SWARM_LENGTH) {
             let alive: Word = inputs
                 .iter()
                 .copied()
@@ -249,15 +266,27 @@ impl<'a> Walker<'a> {
     /// sometimes another state's: what tells two states apart may well split a third.
     fn identify(&mut self, free: bool) {
         let mut state = self.state.index();
-        if free && (self.leaves_sink() || self.rng.random_bool(0.15)) {
+        if free && (self.leaves_sink() || self.rng.random_bool(UNIDENTIFIED)) {
             return;
-        } else if free && self.rng.random_bool(0.2) {
-            state = self.rng.random_range(0..self.map.machine.len());
+        } else if free && self.chance(BORROWED) {
+            let others = (0..RELATIVES)
+                .map(|_| State::new(self.rng.random_range(0..self.map.machine.len())));
+            let likeness = |&other: &State| {
+                self.map
+                    .separators
+                    .separator(self.state, other)
+                    .map(|word| word.len())
+            };
+            state = others.max_by_key(likeness).map_or(state, State::index);
         }
         let words = &self.map.identifiers[state];
         if !words.is_empty() {
-            let word = words[random::length(self.rng, 0.5) % words.len()].clone();
-            self.extend(&word);
+            let word = words[random::length(self.rng, MEAN_RANK) % words.len()].clone();
+            let fatal = !self.map.sinks[self.state.index()]
+                && self.map.sinks[self.map.machine.reach(self.state, &word).index()];
+            if !(free && fatal) || self.rng.random_bool(self.map.thrift) {
+                self.extend(&word);
+            }
         }
     }
 }

@@ -17,6 +17,14 @@ pub(super) const CONSIDERED: usize = 48;
 /// How many pairs of cursors are searched for a word that separates two candidates.
 const SEARCH_BUDGET: usize = 20_000;
 
+/// How much an input is marked down for the pairs of candidates that it makes inseparable.
+const LOSS: f64 = 3.0;
+/// A candidate weighs 1, and so much more for being the source itself, for each resolved transition
+/// with the same output that did likewise, and for each with the same input too.
+const LOOP_WEIGHT: f64 = 4.0;
+const OUTPUT_WEIGHT: f64 = 1.0;
+const INPUT_WEIGHT: f64 = 6.0;
+
 /// A view of the folded tree for reasoning about candidates.
 #[derive(Clone, Copy)]
 pub(super) struct Evidence<'a> {
@@ -157,7 +165,7 @@ impl Evidence<'_> {
         let lost = merged + all.powi(2) - weight(steps).powi(2);
         let sink = |step: &&((Output, Cursor), f64)| matches!(step.0.1, Cursor::State(q) if self.is_sink(q));
         let sunk: f64 = steps.iter().filter(sink).map(|step| step.1).sum::<f64>() / all;
-        separated / (1.0 + 3.0 * lost / (separated + lost) + sunk)
+        separated / (1.0 + LOSS * lost / (separated + lost) + sunk)
     }
 
     fn is_sink(self, state: State) -> bool {
@@ -207,11 +215,11 @@ impl Habits {
         let [alike, same] = Self::keys(folding, t, candidate)
             .map(|key| f64::from(self.counts.get(&key).copied().unwrap_or(0)));
         let looping = if folding.source(t).0 == candidate {
-            4.0
+            LOOP_WEIGHT
         } else {
             0.0
         };
-        1.0 + looping + 1.0 * alike + 6.0 * same
+        1.0 + looping + OUTPUT_WEIGHT * alike + INPUT_WEIGHT * same
     }
 
     fn keys(

@@ -25,7 +25,7 @@ use crate::query::{Interface, Node, Observations, Query, Stop, Tree};
 /// How far identification may take a chain past its limit.
 const OVERRUN: usize = 100;
 /// A candidate with this share of the weight is taken without asking. The tests check it anyway.
-const SURE: f64 = 0.95;
+const SURE: f64 = 0.97;
 
 pub(super) struct Lsharp {
     folding: Folding,

@@ -49,9 +49,12 @@ impl Lsharp {
         ask_word(observations, self.folding.node(state), &[input])
     }
 
-    fn apart(&self, tree: &Tree, node: Node, state: State) -> bool {
+    fn witness(&self, tree: &Tree, node: Node, state: State) -> Option<Word> {
         tree.witness(node, self.folding.node(state), self.folding.has_labels())
-            .is_some()
+    }
+
+    fn apart(&self, tree: &Tree, node: Node, state: State) -> bool {
+        self.witness(tree, node, state).is_some()
     }
 
     /// Finds a target for a transition whose evidence fits no state: a new state if its own node
@@ -75,10 +78,19 @@ impl Lsharp {
             return Ok(());
         }
         let mut rivals: Vec<State> = State::range(self.folding.states()).collect();
+        let mut longest = Word::new();
         loop {
             let tree = observations.tree();
             self.folding.absorb(tree);
-            rivals.retain(|&rival| !self.apart(tree, node, rival));
+            rivals.retain(|&rival| {
+                let Some(word) = self.witness(tree, node, rival) else {
+                    return true;
+                };
+                if word.len() >= longest.len() {
+                    longest = word;
+                }
+                false
+            });
             let weight = |&rival: &State| self.habits.weight(&self.folding, t, rival);
             let Some(rival) = rivals
                 .iter()
@@ -100,6 +112,8 @@ impl Lsharp {
                 return Ok(());
             }
         }
+        // The state rests most on what shows it apart from the likest of the others.
+        observations.rely_on(observations.tree().find(node, &longest).unwrap_or(node))?;
         self.promote(observations.tree(), t, node);
         observations.found_states(self.folding.states())
     }
@@ -150,11 +164,7 @@ impl Lsharp {
         let node = self.frontier(observations, t)?;
         let mut states = self.targets[t.index()].states.clone();
         if let [left, right, ..] = states[..] {
-            let [left, right] = [left, right].map(|state| self.folding.node(state));
-            match observations
-                .tree()
-                .witness(left, right, self.folding.has_labels())
-            {
+            match self.witness(observations.tree(), self.folding.node(left), right) {
                 Some(word) => drop(ask_word(observations, node, &word)?),
                 // States from an old model need not be apart.
                 None => drop(states.remove(1)),
