@@ -3,7 +3,7 @@
 //! `cargo bench --bench read`
 
 use cpu_time::ProcessTime;
-use myhill_core::automata::{Kind, random};
+use myhill_core::automata::{Id, Input, Kind, Machine, Output, State, random};
 use myhill_core::check::{self, mutants::Mutation};
 use myhill_core::{Rng, format::dot};
 use rand::SeedableRng;
@@ -11,26 +11,37 @@ use rand::SeedableRng;
 const STATES: usize = 100_000;
 const INPUTS: usize = 10;
 
+/// Counts its first input, and shows only when the count wraps: the longest possible separators.
+fn counter(states: usize) -> Machine {
+    let mut machine = Machine::new(Kind::Mealy, INPUTS);
+    for count in 1..=states {
+        let (q, tick) = (machine.add_state(Output::NONE), Input::new(0));
+        machine
+            .inputs()
+            .for_each(|a| machine.set_output(q, a, Output::new(0)));
+        machine.set_output(q, tick, Output::new(count / states));
+        machine.set_target(q, tick, State::new(count % states));
+    }
+    machine
+}
+
 fn main() {
     let rng = &mut Rng::seed_from_u64(0);
     let [machine, unrelated] =
         [(); 2].map(|()| random::machine(rng, Kind::Mealy, STATES, INPUTS, 10));
     let mutant = Mutation::AddedState.apply(&machine, rng);
-    let old = dot::write(&random::named(&machine));
+    println!("{STATES} states and {INPUTS} inputs");
     println!(
-        "{STATES} states, {INPUTS} inputs, {} MB",
-        old.len() / 1_000_000
+        "{:<20} {:>9} {:>9} {:>9}",
+        "", "read both", "compare", "changes"
     );
-    println!(
-        "{:<16} {:>9} {:>9} {:>9}",
-        "compared with", "read both", "compare", "changes"
-    );
-    for (name, other) in [
-        ("itself", &machine),
-        ("a mutant", &mutant),
-        ("another", &unrelated),
+    for (name, old, new) in [
+        ("the same", &machine, &machine),
+        ("a mutant", &machine, &mutant),
+        ("unrelated", &machine, &unrelated),
+        ("two counters", &counter(STATES), &counter(STATES + 1)),
     ] {
-        let new = dot::write(&random::named(other));
+        let [old, new] = [old, new].map(|machine| dot::write(&random::named(machine)));
         let start = ProcessTime::now();
         let read = |text| dot::read_document(text, &Default::default()).expect("a model");
         let (old, new) = (read(&old), read(&new));
@@ -38,6 +49,6 @@ fn main() {
         let diff = check::diff(&old, &new).expect("the same kind");
         let comparing = start.elapsed().as_secs_f64() - reading;
         let changes = diff.changes.map_or(0, |c| c.transition_counts.total());
-        println!("{name:<16} {reading:>7.2} s {comparing:>7.2} s {changes:>9}");
+        println!("{name:<20} {reading:>7.2} s {comparing:>7.2} s {changes:>9}");
     }
 }

@@ -15,6 +15,9 @@ use crate::format::dot::Document;
 /// A longer cell does not widen its column.
 const WIDEST_COLUMN: usize = 60;
 
+/// Of a longer word, only the last steps are shown.
+const MAX_STEPS: usize = 200;
+
 /// A part of a report.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -164,9 +167,10 @@ fn steps(steps: &[Step], expected: Option<&str>, actual: &str) -> Block {
         .chain(expected)
         .chain([actual])
         .collect();
+    let skipped = steps.len().saturating_sub(MAX_STEPS);
     Block::Table(Table {
         points_at_last: true,
-        ..Table::new(&header, steps.iter().enumerate().map(row))
+        ..Table::new(&header, steps.iter().enumerate().skip(skipped).map(row))
     })
 }
 

@@ -145,9 +145,15 @@ impl Check<'_> {
         observations.set_phase(Phase::Testing);
         let mut failure = None;
         for requirement in self.requirements {
-            match persist(|| requirement.on_system(observations, model))? {
-                Ok(result) => report.properties.push(result),
-                Err(word) => failure = lasting_failure(observations, model, &word)?.or(failure),
+            // Noise can cut a violation short without being a difference.
+            while failure.is_none() {
+                match persist(|| requirement.on_system(observations, model))? {
+                    Ok(result) => {
+                        report.properties.push(result);
+                        break;
+                    }
+                    Err(word) => failure = lasting_failure(observations, model, &word)?,
+                }
             }
         }
         for (stage, mut oracle) in self.stages.into_iter().enumerate() {
@@ -177,7 +183,10 @@ impl Check<'_> {
         observations.set_phase(Phase::Confirming);
         let shrunk = shrink(observations, model, &mut word);
         describe(observations, model, &word, report);
-        shrunk
+        match shrunk {
+            Err(Stop::Limit(_)) => Ok(()),
+            other => other,
+        }
     }
 }
 

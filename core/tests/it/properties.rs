@@ -2,11 +2,12 @@
 
 use myhill_core::Rng;
 use myhill_core::automata::{Id, Kind, Model, Word, random};
+use myhill_core::check::mutants::Noisy;
 use myhill_core::check::{self, Check, Guarded, Property, PropertyError, Requirement, Verdict};
-use myhill_core::conformance::{OracleName, Setup};
+use myhill_core::conformance::{OracleName, Setup, guide};
 use myhill_core::experiment::Experiment;
 use myhill_core::learn::LearnerName;
-use myhill_core::query::{Observations, Stop};
+use myhill_core::query::{Observations, Stop, System};
 use myhill_core::simulation::Simulation;
 use rand::SeedableRng;
 use serde_json::{Value, json};
@@ -181,6 +182,33 @@ fn learning_stops_for_the_systems_violations_and_not_for_a_hypothesiss() {
             panic!("no violation by {expected}");
         };
         assert_eq!(word.join(" "), expected);
+    }
+}
+
+#[test]
+fn noise_neither_hides_a_violation_nor_makes_one() {
+    let server = model(SERVER).model;
+    let machine = guide(&server.automaton);
+    let properties = [
+        json!({"forbidden": "bad.dot"}),
+        json!({"never": {"inputs": ["QUIT"], "outputs": ["5*"]}}),
+    ];
+    let requirements = &properties.map(|property| compile(property, &server).unwrap());
+    for seed in 0..200 {
+        let interface = Simulation::new(&server, Kind::Mealy).interface().clone();
+        let mut system = Noisy::new(&machine, interface, 0.02, Rng::seed_from_u64(seed));
+        let check = Check {
+            model: &server,
+            stages: Vec::new(),
+            requirements,
+        };
+        let report = check.run(&mut Observations::new(&mut system));
+        let results: Vec<bool> = report
+            .properties
+            .iter()
+            .map(|result| result.holds)
+            .collect();
+        assert_eq!(results, [false, true], "{report:?}");
     }
 }
 

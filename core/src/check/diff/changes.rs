@@ -9,6 +9,9 @@ use crate::format::dot::Document;
 /// The most states, and the most transitions, that [`Changes`] lists. It counts all.
 pub const MAX_LISTED: usize = 1000;
 
+/// The inputs in all access words, past which no more changes are listed.
+const MAX_LETTERS: usize = 1_000_000;
+
 /// The edits that turn an old minimal machine into a new one.
 ///
 /// A state goes by its name in the old model. One that was added is `new` and its name in the new.
@@ -157,8 +160,9 @@ impl Changes {
         };
         // What changed in the states that both have explains the rest, so it is listed first.
         rows.sort_by_key(|[p, q]| (q.is_none(), p.is_none()));
+        let mut letters = 0;
         for row in rows {
-            changes.compare(&sides, row, &inputs);
+            changes.compare(&sides, row, &inputs, &mut letters);
         }
         changes.model = Some(new);
         changes
@@ -169,16 +173,24 @@ impl Changes {
         sides: &[Side; 2],
         states: [Option<State>; 2],
         inputs: &[(&str, [Option<Input>; 2])],
+        letters: &mut usize,
     ) {
         let newest = usize::from(states[1].is_some());
         let (side, state) = (&sides[newest], states[newest].expect("a row has a state"));
+        let mut access = || {
+            let word = (*letters < MAX_LETTERS).then(|| side.access(state))?;
+            *letters += word.len();
+            Some(word)
+        };
         let labels = [0, 1].map(|i| Some(sides[i].label(states[i]?)));
-        if let Some(change) = self.state_counts.count(labels[0], labels[1]) {
+        if let Some(change) = self.state_counts.count(labels[0], labels[1])
+            && let Some(access) = access()
+        {
             let [old, new] = labels.map(|label| Some(label??.to_owned()));
             self.states.push(StateChange {
                 change,
                 state: side.document.name(state).to_owned(),
-                access: side.access(state),
+                access,
                 old,
                 new,
             });
@@ -190,7 +202,9 @@ impl Changes {
                 let target = side.rows[side.machine.target(q, a).index()];
                 Some((target, side.output(q, a)))
             });
-            if let Some(change) = self.transition_counts.count(old, new) {
+            if let Some(change) = self.transition_counts.count(old, new)
+                && let Some(access) = access()
+            {
                 let [old, new] = cells.map(|cell| {
                     let (side, q, a) = cell?;
                     Some(Move {
@@ -201,7 +215,7 @@ impl Changes {
                 self.transitions.push(TransitionChange {
                     change,
                     state: side.document.name(state).to_owned(),
-                    access: side.access(state),
+                    access,
                     input: input.to_owned(),
                     old,
                     new,
