@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::args::{SystemArgs, TestingArgs};
 use super::output::{check_writable, print, print_json, say, write_file};
 use super::progress::Progress;
-use super::remote::DaemonArgs;
+use super::remote::{self, DaemonArgs};
 use super::show::{Format, ReadingArgs, draw};
 use super::{Exit, Failure};
 use crate::check::{self, Report, Verdict};
@@ -94,6 +94,9 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
     let progress = Progress::start()?;
     let report = match args.offline {
         true => check::run_offline(&args.job()?, &document.model)?,
+        false if args.remote.daemon.is_some() => {
+            remote::check(&args, &document.model, &progress.hooks)?
+        }
         false => check::run(args.job()?, &document.model, &progress.hooks)?,
     };
     let cancelled = progress.hooks.monitor.is_cancelled();

@@ -311,7 +311,6 @@ pub(super) fn learn(args: &super::learn::Args, hooks: &Hooks) -> Result<Report, 
 }
 
 /// Runs `myhill check` on the daemon.
-#[expect(dead_code)]
 pub(super) fn check(
     args: &super::check::Args,
     model: &Model,

@@ -37,6 +37,8 @@ fn results_and_exit_codes_are_those_of_a_local_run() {
         ("learn job.toml --learner nlstar", 2),
         ("learn --simulate moore.dot --max-inputs 150", 3),
         ("learn dead.toml", 3),
+        ("check --simulate moore.dot --against moore.dot", 0),
+        ("check --simulate moore.dot --against small.dot", 1),
     ] {
         let args: Vec<&str> = command.split(' ').chain(["--json"]).collect();
         let local = sandbox.run(&args, code);
@@ -88,6 +90,37 @@ fn ctrl_c_cancels_the_job_and_resume_goes_on() {
     assert_eq!(reused.stdout, resumed.stdout);
     jobs(&["remove", "1"], 0);
     jobs(&["show", "1"], 2).says(&["there is no job 1"]);
+}
+
+#[test]
+fn a_guest_learns_and_checks_a_declared_system() {
+    let gate = Gate::new();
+    gate.open();
+    let daemon = gate.serve(&[]);
+    let run = |args: &[&str], code| {
+        gate.0.run(
+            &[
+                args,
+                &["--daemon", &daemon.port, "--token-file", "state/token"],
+            ]
+            .concat(),
+            code,
+        )
+    };
+    run(&["learn", "--declared", "counter", "-o", "model.dot"], 0);
+    assert_eq!(gate.0.read("model.dot"), gate.model());
+    run(
+        &["check", "--declared", "counter", "--against", "model.dot"],
+        0,
+    );
+    gate.0
+        .write("old.dot", &gate.0.read("model.dot").replace("yes", "maybe"));
+    run(
+        &["check", "--declared", "counter", "--against", "old.dot"],
+        1,
+    );
+    run(&["learn", "--declared", "count"], 2).says(&["\"counter\""]);
+    run(&["learn", "systems/counter.toml"], 2).says(&["only the owner"]);
 }
 
 #[test]
