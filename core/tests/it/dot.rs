@@ -283,6 +283,10 @@ fn errors_name_the_place_and_the_cause() {
             "graph { a -- b }",
             "line 1, column 1: expected `digraph`, found `graph`",
         ),
+        (
+            "digraph { kind=dfa; q }",
+            "line 1, column 11: the model has no input",
+        ),
         ("digraph {}", "line 1, column 1: the model has no state"),
         (
             "digraph {} digraph {}",

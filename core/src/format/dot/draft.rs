@@ -103,6 +103,9 @@ impl Draft {
         if self.states.len() * self.inputs.len() > MAX_TRANSITIONS {
             return Err(too_large("states times inputs").at(self.offset));
         }
+        if self.inputs.is_empty() {
+            return Err(Cause::NoInput.at(self.offset));
+        }
         self.sort();
         self.initial = (self.initial_states(options)).map_err(|cause| cause.at(self.offset))?;
         let is_nfa = self.kind == Kind::Rfsa

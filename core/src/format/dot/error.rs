@@ -24,6 +24,8 @@ pub enum Cause {
     TooLarge { what: &'static str, limit: usize },
     #[error("the model has no state")]
     NoState,
+    #[error("the model has no input")]
+    NoInput,
     #[error("unknown kind {0:?}: expected mealy, moore, dfa or rfsa")]
     UnknownKind(String),
     #[error("the file says that its kind is {declared}, not {asked}")]

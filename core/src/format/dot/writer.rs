@@ -57,7 +57,7 @@ impl Display for Dot {
             }
             // AALpy would drop braces that enclose the whole label.
             if label.starts_with('{') && label.ends_with('}') {
-                label.replace_range(..1, "&#123;");
+                label.replace_range(label.len() - 1.., "&#125;");
             }
             let (source, target) = (document.name(source), document.name(target));
             writeln!(f, "{source} -> {target} [label={}];", quote(&label))?;
