@@ -36,6 +36,12 @@ fn assert_matches_reference(example: &str) {
         dot::read(&text, &Default::default()).unwrap(),
         learn(example),
     );
+    let published = std::fs::read_to_string(folder(example).join("model.dot")).unwrap();
+    assert_eq!(
+        dot::write(&learned),
+        published,
+        "the example's model.dot is out of date"
+    );
     let (theirs, ours) = (machine(&reference), machine(&learned));
     assert_eq!(
         (ours.kind(), ours.len(), ours.input_count()),
