@@ -10,13 +10,11 @@ use rustix::fs::{Mode, OFlags};
 use rustix::pty::{self, OpenptFlags};
 use rustix::termios::{self, OptionalActions};
 
-use super::args::one_of;
 use super::output::print;
+use super::show::ReadingArgs;
 use super::{Exit, Failure};
 use crate::adapters::escape;
 use crate::automata::{Automaton, Input, Kind, Model, State};
-use crate::format::dot::{self, ReadOptions};
-use crate::job::read_text;
 
 /// The longest line that is read as one input.
 const MAX_LINE: u64 = 1 << 20;
@@ -44,22 +42,12 @@ pub(super) struct Args {
     #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
     delay: Option<Duration>,
 
-    /// The kind of a model whose file does not show it
-    #[arg(long, ignore_case = true, value_parser = one_of::<Kind>())]
-    kind: Option<Kind>,
-
-    /// The initial state of a model that does not mark one
-    #[arg(long, value_name = "STATE")]
-    initial: Option<String>,
+    #[command(flatten)]
+    reading: ReadingArgs,
 }
 
 pub(super) fn run(args: Args) -> Result<Exit, Failure> {
-    let options = ReadOptions {
-        kind: args.kind,
-        initial: args.initial.clone(),
-    };
-    let model = dot::read(&read_text(&args.model)?, &options)
-        .map_err(|error| Failure::usage(format!("{}: {error}", args.model.display())))?;
+    let model = args.reading.read(&args.model)?.model;
     let server = Server {
         model: &model,
         args: &args,
