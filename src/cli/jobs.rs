@@ -7,7 +7,7 @@ use super::output::{print, print_json, printable, say};
 use super::remote::{DaemonArgs, Remote};
 use super::{Exit, Failure};
 use crate::daemon::json::{self, Form};
-use crate::daemon::proto;
+use crate::daemon::proto::{self, JobState};
 use crate::store::{RunInfo, Store};
 
 #[derive(Debug, clap::Args)]
@@ -139,7 +139,11 @@ fn on_daemon(action: Action, json: bool, mut remote: Remote) -> Result<(), Failu
     if json {
         return print_json(&as_json(&job)?);
     }
-    let error = job.error.lines().map(|line| printable(line) + "\n");
+    let error = job
+        .error
+        .lines()
+        .filter(|_| job.state() != JobState::Cancelled)
+        .map(|line| printable(line) + "\n");
     print(job_table(std::slice::from_ref(&job)) + &error.collect::<String>())
 }
 

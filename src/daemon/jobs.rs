@@ -296,7 +296,7 @@ impl Jobs {
         let store = state.answers.of(creator).clone();
         let work = move || {
             let _span = tracing::warn_span!("job", id).entered();
-            tracing::info!("started");
+            tracing::info!("job {id} has started");
             let outcome = Outcome::of_run(|| {
                 Task::new(&spec, creator, &jobs.policy)?.run(id, &store, &hooks, &live.roster)
             });
@@ -413,7 +413,7 @@ impl State {
                 );
             }
         }
-        tracing::info!(job.id, state = ?job.state(), job.error, "stopped");
+        tracing::info!(state = ?job.state(), error = job.error, "job {} has stopped", job.id);
         if job.state().has_stopped() {
             self.active.remove(&job.id);
         }

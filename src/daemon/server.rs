@@ -6,6 +6,7 @@ use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use rustix::process::{Resource, getrlimit, setrlimit};
 use tokio::net::{TcpListener, UnixListener};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
@@ -27,6 +28,8 @@ use crate::job::read_text;
 use crate::store::{private_directory, state_directory};
 
 const MAX_REQUEST_BYTES: usize = 64 << 20;
+/// The most that macOS grants.
+const OPEN_FILES: u64 = 10_240;
 /// How long the jobs get to stop, and then the connections to close.
 const JOBS_PATIENCE: Duration = Duration::from_secs(20);
 const CONNECTIONS_PATIENCE: Duration = Duration::from_secs(1);
@@ -74,6 +77,7 @@ pub async fn serve(mut options: Options, ready: impl FnOnce(&[Address])) -> Resu
     let state = state_directory().map_err(|error| error.to_string())?;
     let directory = state.join("daemon");
     let _lock = claim(&directory)?;
+    allow_open_files();
     if !options
         .addresses
         .iter()
@@ -131,6 +135,21 @@ pub async fn serve(mut options: Options, ready: impl FnOnce(&[Address])) -> Resu
     let _ = tokio::time::timeout(CONNECTIONS_PATIENCE, closed).await;
     servers.shutdown().await;
     Ok(())
+}
+
+/// Each connection is an open file, and a shell allows as few as 256.
+fn allow_open_files() {
+    let mut limit = getrlimit(Resource::Nofile);
+    if limit.current.is_some_and(|current| current < OPEN_FILES) {
+        limit.current = Some(
+            limit
+                .maximum
+                .map_or(OPEN_FILES, |most| most.min(OPEN_FILES)),
+        );
+        if let Err(error) = setrlimit(Resource::Nofile, limit) {
+            tracing::warn!("the limit on open files was not raised: {error}");
+        }
+    }
 }
 
 /// Takes the daemon's directory for this process alone.
