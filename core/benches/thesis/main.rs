@@ -11,6 +11,10 @@ mod run;
 use std::error::Error;
 use std::path::Path;
 
+/// The allocator of the command.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> Result<(), Box<dyn Error>> {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("thesis");
     let part = std::env::args().skip(1).find(|word| word != "--bench");

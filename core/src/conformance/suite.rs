@@ -1,7 +1,7 @@
 //! What all testers share: the machine that tests are drawn from, and running them.
 
 use crate::automata::nfa::Subsets;
-use crate::automata::{Automaton, Id, Input, Kind, Machine, Word};
+use crate::automata::{Automaton, Id, Input, Machine, Word};
 use crate::query::{Node, Observations, Query, Sort, Stop};
 
 /// The most subsets of an RFSA that guide random tests.
@@ -48,38 +48,38 @@ pub fn first_failure(
         }
     };
     let mut queries = words.into_iter().map(query);
+    let first = hypothesis.answer(&[]);
+    let mut batch = Vec::new();
     loop {
         observations.check_time()?;
-        let batch: Vec<Query> = queries.by_ref().take(observations.batch_size()).collect();
+        batch.clear();
+        batch.extend(queries.by_ref().take(observations.batch_size()));
         if batch.is_empty() {
             return Ok(None);
         }
-        if let Some(word) = run(observations, hypothesis, &batch)? {
+        let ends = observations.ask(&batch)?;
+        let tree = observations.tree();
+        if tree.output(Node::ROOT).contradicts(first) {
+            return Ok(Some(Word::new()));
+        }
+        let failure = |(test, end): (&Query, Node)| {
+            let length = if stepwise {
+                tree.path(end).count()
+            } else {
+                test.word.len()
+            };
+            let failed = test.expected[length.checked_sub(1)?].contradicts(tree.output(end));
+            failed.then(|| test.word[..length].to_vec())
+        };
+        if let Some(word) = batch
+            .iter()
+            .zip(ends)
+            .filter_map(failure)
+            .min_by_key(Vec::len)
+        {
             return Ok(Some(word));
         }
     }
-}
-
-/// Runs one batch of tests, and returns the shortest word that failed.
-fn run(
-    observations: &mut Observations,
-    hypothesis: &Automaton,
-    batch: &[Query],
-) -> Result<Option<Word>, Stop> {
-    let ends = observations.ask(batch)?;
-    let tree = observations.tree();
-    if hypothesis.kind() != Kind::Mealy
-        && tree.output(Node::ROOT).contradicts(hypothesis.answer(&[]))
-    {
-        return Ok(Some(Word::new()));
-    }
-    let failure = |end| {
-        let word = tree.word(end);
-        tree.output(end)
-            .contradicts(hypothesis.answer(&word))
-            .then_some(word)
-    };
-    Ok(ends.into_iter().filter_map(failure).min_by_key(Vec::len))
 }
 
 /// All words of one length, in alphabetical order.

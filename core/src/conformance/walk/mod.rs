@@ -99,15 +99,17 @@ impl Walk {
             while spent < stage {
                 walker.lateness = spent / (spent + HALF_LATE * pairs);
                 let longest = longest_chain(observations, walker.map.thrift, spent);
-                let batch_size = observations.batch_size();
-                let test = |_| {
-                    if sort == Sort::Stepwise && !dont_care {
+                let (mut tests, mut planned) = (Vec::new(), spent);
+                while tests.len() < observations.batch_size() && planned < stage {
+                    let chained = sort == Sort::Stepwise && !dont_care;
+                    let test = if chained {
                         walker.chain(longest)
                     } else {
                         walker.word()
-                    }
-                };
-                let tests: Vec<Word> = (0..batch_size).map(test).collect();
+                    };
+                    planned += (1 + test.len()) as f64;
+                    tests.push(test);
+                }
                 if let Some(word) = first_failure(observations, hypothesis, tests.iter().cloned())?
                 {
                     return Ok(Some(word));
