@@ -25,7 +25,7 @@ const FLOOR: f64 = 24_000.0;
 /// The factor on that where a whole word gives one answer.
 const WHOLE_WORD_FLOOR: f64 = 2.5;
 /// The least, as a multiple of all that came before: a system that was hard to find out has more.
-const PATIENCE: f64 = 5.0;
+const PATIENCE: f64 = 12.0;
 /// The fruitless cost, for each pair, by which the walks are halfway from greedy to blind.
 const HALF_LATE: f64 = 3.0;
 /// What a test that ends in "don't care" counts for.
