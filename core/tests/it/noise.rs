@@ -1,1 +1,372 @@
-//! Tests of `noise`.
+//! Wrong answers, faults and nondeterminism, on simulated systems.
+
+use myhill_core::Rng;
+use myhill_core::automata::{Id, Input, Kind, Machine, Output, State, Word, random};
+use myhill_core::conformance::{Setup, Walk};
+use myhill_core::experiment::{Experiment, Outcome};
+use myhill_core::learn::LearnerName;
+use myhill_core::query::{
+    Cause, Cost, Diagnosis, Fault, Interface, Journal, Limits, Node, Observation, Observations,
+    Reply, Request, Sort, Stepwise, Stop, System, Tree,
+};
+use myhill_core::simulation::Simulation;
+use rand::{RngExt, SeedableRng};
+
+/// An answer that is about to be given.
+struct Moment<'a> {
+    copy: usize,
+    /// The inputs since the reset, and the state that they lead to.
+    word: &'a [Input],
+    state: State,
+    /// The right output.
+    output: Output,
+    /// Whether the reset was a hard one, as the first is.
+    fresh: bool,
+}
+
+type Tamper<'a> = Box<dyn FnMut(Moment) -> Result<Output, Fault> + 'a>;
+
+/// Copies of a machine, which take requests in turn, and whose every answer passes through `tamper`.
+struct Rigged<'a> {
+    machine: &'a Machine,
+    interface: Interface,
+    tamper: Tamper<'a>,
+    /// What each copy has been sent since its reset.
+    words: Vec<Word>,
+    copy: usize,
+    resets: usize,
+}
+
+impl<'a> Rigged<'a> {
+    fn new(machine: &'a Machine, tamper: impl FnMut(Moment) -> Result<Output, Fault> + 'a) -> Self {
+        let model = random::named(machine);
+        Self {
+            machine,
+            interface: Simulation::new(&model, machine.kind()).interface().clone(),
+            tamper: Box::new(tamper),
+            words: vec![Word::new()],
+            copy: 0,
+            resets: 0,
+        }
+    }
+
+    fn answer(&mut self) -> Result<Output, Fault> {
+        let (machine, word) = (self.machine, &self.words[self.copy]);
+        (self.tamper)(Moment {
+            copy: self.copy,
+            word,
+            state: (word.iter()).fold(State::INITIAL, |q, &a| machine.target(q, a)),
+            output: machine.answer(State::INITIAL, word),
+            fresh: self.resets == 1,
+        })
+    }
+}
+
+impl Stepwise for Rigged<'_> {
+    fn reset(&mut self) -> Result<Output, Fault> {
+        self.words[self.copy].clear();
+        self.resets += 1;
+        match self.machine.kind() {
+            Kind::Mealy => Ok(Output::NONE),
+            _ => self.answer(),
+        }
+    }
+
+    fn step(&mut self, input: Input) -> Result<Output, Fault> {
+        self.words[self.copy].push(input);
+        self.answer()
+    }
+}
+
+impl System for Rigged<'_> {
+    fn interface(&self) -> &Interface {
+        &self.interface
+    }
+
+    fn instances(&self) -> usize {
+        self.words.len()
+    }
+
+    fn run(&mut self, batch: &[Request]) -> Vec<Reply> {
+        let finals = self.interface.finals.clone();
+        let reply = |request: &Request| {
+            if self.interface.sort == Sort::WholeWord {
+                self.words[0].clone_from(&request.word);
+                return Reply::verdict(request, self.answer());
+            }
+            self.copy = request.resume.unwrap_or((self.copy + 1) % self.words.len());
+            Reply {
+                instance: self.copy,
+                ..self.serve(request, &finals)
+            }
+        };
+        batch.iter().map(reply).collect()
+    }
+
+    fn restart(&mut self) -> bool {
+        self.resets = 0;
+        true
+    }
+}
+
+fn machine(kind: Kind, seed: u64) -> Machine {
+    random::machine(&mut Rng::seed_from_u64(seed), kind, 6, 3, 3).minimize()
+}
+
+fn honest(moment: Moment) -> Result<Output, Fault> {
+    Ok(moment.output)
+}
+
+/// The output, or another one if it is to be `wrong`.
+fn garbled(output: Output, wrong: bool) -> Result<Output, Fault> {
+    Ok(match wrong {
+        true => Output::new(usize::from(output.index() == 0)),
+        false => output,
+    })
+}
+
+fn timeout() -> Result<Output, Fault> {
+    let message = "no reply".to_owned();
+    Err(Fault {
+        message,
+        retry: true,
+    })
+}
+
+fn run(observations: &mut Observations, learner: LearnerName) -> Outcome {
+    let experiment = Experiment {
+        learner: learner.choose(observations.interface(), true).unwrap(),
+        setup: Default::default(),
+        oracle: &mut Walk::new(&Setup::default()),
+        offered: &mut |_, _| {},
+    };
+    experiment.run(observations)
+}
+
+fn learn(mut system: Rigged) -> Outcome {
+    run(&mut Observations::new(&mut system), LearnerName::Auto)
+}
+
+#[track_caller]
+fn assert_right(outcome: &Outcome, machine: &Machine) {
+    let learned = &outcome.model.as_ref().unwrap().automaton;
+    assert_eq!(learned.difference(&machine.into()), None);
+    assert_eq!(learned.states(), machine.len());
+}
+
+#[track_caller]
+fn diagnosis(outcome: Outcome) -> Diagnosis {
+    match outcome.model {
+        Err(Stop::Nondeterministic(diagnosis)) => *diagnosis,
+        other => panic!("{other:?}"),
+    }
+}
+
+#[test]
+fn one_wrong_answer_anywhere_is_outvoted() {
+    for kind in [Kind::Mealy, Kind::Moore, Kind::Dfa] {
+        let machine = machine(kind, 1);
+        let usual = learn(Rigged::new(&machine, honest)).statistics.cost;
+        let mut repairs = 0;
+        for wrong in (1..30).chain((30..usual.inputs).step_by(251)) {
+            let mut count = 0;
+            let outcome = learn(Rigged::new(&machine, |moment| {
+                count += 1;
+                garbled(moment.output, count == wrong)
+            }));
+            assert_right(&outcome, &machine);
+            let cost = outcome.statistics.cost.total();
+            assert!(cost < 3 * usual.total(), "{kind}, answer {wrong}: {cost}");
+            repairs += outcome.statistics.repaired.len();
+        }
+        assert!(repairs > 10);
+    }
+}
+
+#[test]
+fn every_learner_survives_steady_noise() {
+    use LearnerName::*;
+    for (learner, kind) in [
+        (Lsharp, Kind::Mealy),
+        (Lsharp, Kind::Moore),
+        (Kv, Kind::Mealy),
+        (Kv, Kind::Dfa),
+        (Ttt, Kind::Moore),
+        (Lstar, Kind::Mealy),
+        (LstarRs, Kind::Dfa),
+    ] {
+        for seed in 0..4 {
+            let (machine, mut rng) = (machine(kind, seed), Rng::seed_from_u64(seed));
+            let mut system = Rigged::new(&machine, |moment| match rng.random_range(0..100) {
+                0 => timeout(),
+                draw => garbled(moment.output, draw == 1),
+            });
+            let outcome = run(&mut Observations::new(&mut system), learner);
+            assert_right(&outcome, &machine);
+            assert!(outcome.statistics.retries > 0);
+        }
+    }
+}
+
+#[test]
+fn a_wrong_final_output_leaves_nothing_behind() {
+    // The last state is a sink, which the final output 3 leads to.
+    let mut machine = machine(Kind::Mealy, 2);
+    let (sink, closed) = (machine.add_state(Output::NONE), Output::new(3));
+    let row = machine.inputs().map(|a| (sink, a));
+    for (q, a) in row
+        .chain([(State::new(2), Input::new(0))])
+        .collect::<Vec<_>>()
+    {
+        machine.set_target(q, a, sink);
+        machine.set_output(q, a, closed);
+    }
+    let machine = machine.minimize();
+    for seed in 0..10 {
+        let mut rng = Rng::seed_from_u64(seed);
+        let mut system = Rigged::new(&machine, |moment| match rng.random_range(0..100) {
+            0 if moment.output != closed => Ok(closed),
+            draw => garbled(moment.output, draw == 0),
+        });
+        system.interface.finals.push(closed);
+        assert_right(&learn(system), &machine);
+    }
+}
+
+#[test]
+fn a_word_that_always_fails_is_named_and_not_recorded() {
+    let machine = machine(Kind::Mealy, 3);
+    let fatal = [0, 1].map(Input::new);
+    let mut system = Rigged::new(&machine, |moment| match moment.word == fatal {
+        true => timeout(),
+        false => honest(moment),
+    });
+    let mut observations = Observations::new(&mut system);
+    let message = observations.member(&fatal, &[]).unwrap_err().to_string();
+    let word = observations.interface().inputs.show(&fatal);
+    assert!(
+        message.contains("no reply") && message.contains(&word),
+        "{message}"
+    );
+    assert_eq!(
+        (observations.tree().len(), observations.cost().resets),
+        (1, 5)
+    );
+}
+
+#[test]
+fn a_random_choice_is_diagnosed_with_a_short_word() {
+    for seed in 0..10 {
+        let (machine, mut rng) = (machine(Kind::Mealy, seed), Rng::seed_from_u64(seed));
+        let found = diagnosis(learn(Rigged::new(&machine, |moment| {
+            let unsteady = moment.state == State::new(machine.len() - 1);
+            garbled(moment.output, unsteady && rng.random_bool(0.5))
+        })));
+        assert_eq!(found.cause, Cause::Unknown);
+        assert!(found.word.len() < 2 * machine.len(), "{found}");
+        let counts: Vec<u32> = found.answers.iter().map(|answer| answer.1).collect();
+        assert!(matches!(counts[..], [most, rest] if most + rest == 20 && rest > 4));
+    }
+}
+
+#[test]
+fn an_answer_that_only_a_restart_brings_back_is_a_leak() {
+    let machine = machine(Kind::Mealy, 4);
+    let found = diagnosis(learn(Rigged::new(&machine, |moment| {
+        garbled(moment.output, moment.fresh && moment.word.len() == 1)
+    })));
+    assert!(matches!(found.cause, Cause::LeakingReset { .. }), "{found}");
+}
+
+#[test]
+fn a_copy_that_disagrees_is_named() {
+    let machine = machine(Kind::Mealy, 5);
+    for odd in [0, 5] {
+        let mut system = Rigged::new(&machine, |moment| {
+            garbled(
+                moment.output,
+                moment.copy == odd && moment.state == State::new(3),
+            )
+        });
+        system.words.resize(8, Word::new());
+        let name = format!("copy {}", odd + 1);
+        assert_eq!(diagnosis(learn(system)).cause, Cause::Copies(vec![name]));
+    }
+}
+
+/// A journal in memory.
+#[derive(Default)]
+struct Notes {
+    tree: Tree,
+    backing: Cost,
+}
+
+impl Journal for Notes {
+    fn append(&mut self, observations: &[Observation], backing: Cost) -> Result<(), String> {
+        for &observation in observations {
+            self.tree.record(observation);
+        }
+        self.backing = backing;
+        Ok(())
+    }
+}
+
+impl Notes {
+    /// Those of a run that is stopped at a limit on its inputs.
+    fn of(mut system: Rigged, inputs: u64) -> Self {
+        let limits = Limits {
+            inputs: Some(inputs),
+            ..Limits::default()
+        };
+        let mut notes = Self::default();
+        let mut observations = Observations::new(&mut system)
+            .watched(Default::default(), limits)
+            .journaled(&mut notes, Tree::default(), Cost::default());
+        let stop = run(&mut observations, LearnerName::Auto).model.unwrap_err();
+        assert!(matches!(stop, Stop::Limit(_)));
+        let outputs = |tree: &Tree| Vec::from_iter(Node::range(tree.len()).map(|n| tree.output(n)));
+        let held = outputs(observations.tree());
+        assert_eq!(outputs(&notes.tree), held);
+        notes
+    }
+
+    fn resume(&mut self, mut system: Rigged) -> Result<Outcome, Stop> {
+        let (tree, backing) = (self.tree.clone(), self.backing);
+        let mut observations = Observations::new(&mut system).journaled(self, tree, backing);
+        observations.verify()?;
+        Ok(run(&mut observations, LearnerName::Auto))
+    }
+}
+
+#[test]
+fn a_noisy_run_resumes_from_any_point() {
+    for kind in [Kind::Mealy, Kind::Moore, Kind::Dfa] {
+        let machine = machine(kind, 6);
+        let noisy = |seed| {
+            let mut rng = Rng::seed_from_u64(seed);
+            Rigged::new(&machine, move |m| garbled(m.output, rng.random_bool(0.002)))
+        };
+        for inputs in [0, 5, 50, 500, 2000] {
+            let resumed = Notes::of(noisy(inputs), inputs).resume(noisy(inputs + 1));
+            assert_right(&resumed.unwrap(), &machine);
+        }
+    }
+}
+
+#[test]
+fn old_answers_are_not_taken_for_those_of_a_changed_system() {
+    let old = machine(Kind::Mealy, 7);
+    let whole = learn(Rigged::new(&old, honest)).statistics.cost.inputs;
+    for (q, a) in old.states().flat_map(|q| old.inputs().map(move |a| (q, a))) {
+        let mut new = old.clone();
+        new.set_output(q, a, garbled(old.output(q, a), true).unwrap());
+        let mut notes = Notes::of(Rigged::new(&old, honest), whole - 1);
+        match notes
+            .resume(Rigged::new(&new, honest))
+            .and_then(|outcome| outcome.model)
+        {
+            Err(Stop::Nondeterministic(found)) => assert_eq!(found.cause, Cause::Changed),
+            other => panic!("{other:?}"),
+        }
+    }
+}
