@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use indicatif::{HumanCount, ProgressBar, ProgressState, ProgressStyle};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::flag;
 
 use super::output::{SCREEN, say};
 use super::{Exit, Failure};
@@ -22,15 +23,13 @@ pub(super) struct Progress {
 impl Progress {
     pub fn start() -> Result<Self, Failure> {
         let monitor = Arc::<Monitor>::default();
-        for signal in [SIGINT, SIGTERM, SIGHUP] {
-            // The second signal ends the process at once; the watchdog then stops the children.
-            signal_hook::flag::register_conditional_shutdown(
-                signal,
-                Exit::Interrupted as i32,
-                monitor.cancel_flag(),
-            )
-            .and_then(|_| signal_hook::flag::register(signal, monitor.cancel_flag()))
+        // A second Ctrl-C ends the process at once; the watchdog then stops the children. Other
+        // signals do not, for `timeout` sends its own twice.
+        let exit = Exit::Interrupted as i32;
+        flag::register_conditional_shutdown(SIGINT, exit, monitor.cancel_flag())
             .map_err(Failure::unfinished)?;
+        for signal in [SIGINT, SIGTERM, SIGHUP] {
+            flag::register(signal, monitor.cancel_flag()).map_err(Failure::unfinished)?;
         }
         let watched = monitor.clone();
         let line = move |state: &ProgressState, line: &mut dyn Write| {
