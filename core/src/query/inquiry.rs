@@ -106,17 +106,23 @@ impl Poll {
         let copies = wire.system.instances();
         // A batch with a word for each copy reaches them all.
         let batch = vec![Request::afresh(word.to_vec()); copies];
-        let (mut poll, mut runs) = (Self::default(), 0);
-        while runs < REPEATS.max(REPEATS_A_COPY * copies) {
-            wire.send(&batch, |_, reply: Reply, _| {
-                if reply.fault.is_none() {
-                    poll.all.add(reply.last());
-                    let own = poll.by_copy.entry(reply.instance).or_default();
-                    own.add(reply.last());
-                    runs += 1;
-                }
+        let mut replies = Vec::new();
+        while replies.len() < REPEATS.max(REPEATS_A_COPY * copies) {
+            wire.send(&batch, |_, reply, _| {
+                replies.extend(reply.fault.is_none().then_some(reply));
                 Ok(())
             })?;
+        }
+        // A few runs that a final output cut short are noise at an earlier input.
+        let is_whole = |reply: &Reply| reply.outputs.len() == word.len();
+        if 2 * replies.iter().filter(|reply| is_whole(reply)).count() > replies.len() {
+            replies.retain(is_whole);
+        }
+        let mut poll = Self::default();
+        for reply in replies {
+            poll.all.add(reply.last());
+            let own = poll.by_copy.entry(reply.instance).or_default();
+            own.add(reply.last());
         }
         Ok(poll)
     }
