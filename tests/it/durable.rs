@@ -16,7 +16,7 @@ const LEARN: [&str; 2] = ["learn", "job.toml"];
 const RESUME: [&str; 3] = ["learn", "job.toml", "--resume"];
 
 fn door() -> Sandbox {
-    let job = format!("{DOOR_JOB}[reset]\nsteps = [{{ send = 'close' }}]\n");
+    let job = format!("{DOOR_JOB}[learn]\neffort = 0.1\n[reset]\nsteps = [{{ send = 'close' }}]\n");
     Sandbox::new(&[("door.sh", DOOR), ("job.toml", &job)])
 }
 

@@ -27,7 +27,7 @@ done
 fn stack(limits: &str) -> Sandbox {
     let job = format!(
         "inputs = ['ping', 'push', 'pop']\nsystem.subprocess.command = ['sh', 'stack.sh']\n\
-         reset.steps = [{{ send = 'clear' }}]\n[limits]\n{limits}"
+         reset.steps = [{{ send = 'clear' }}]\nlearn.effort = 0.1\n[limits]\n{limits}"
     );
     Sandbox::new(&[("stack.sh", STACK), ("job.toml", &job)])
 }
@@ -51,7 +51,7 @@ fn a_limit_on_time_is_in_humane_units() {
     let ran = stack("time = '200ms'").run(&["learn", "job.toml", "--effort", "1000"], 3);
     ran.says(&["limit on time"]);
     let ran = stack("time = '2'").run(&["learn", "job.toml"], 2);
-    ran.says(&["line 5", "unit"]);
+    ran.says(&["line 6", "unit"]);
 }
 
 /// The address of a server that counts its inputs modulo `modulus`, or is silent without one.
@@ -72,7 +72,7 @@ fn counter(modulus: Option<usize>) -> String {
 fn copies(addresses: &[String]) -> Sandbox {
     let job = format!(
         "inputs = ['a', 'b']\nsystem.tcp.addresses = {addresses:?}\nreply.timeout = '500ms'\n\
-         learn.instances = {}",
+         learn = {{ instances = {}, effort = 0.1 }}",
         addresses.len()
     );
     Sandbox::new(&[("job.toml", &job)])

@@ -137,7 +137,10 @@ fn run(observations: &mut Observations, learner: LearnerName) -> Outcome {
     let experiment = Experiment {
         learner: learner.choose(observations.interface(), true).unwrap(),
         setup: Default::default(),
-        oracle: &mut Walk::new(&Setup::default()),
+        oracle: &mut Walk::new(&Setup {
+            effort: 0.2,
+            ..Setup::default()
+        }),
         offered: &mut |_, _| {},
     };
     experiment.run(observations)
