@@ -120,8 +120,18 @@ impl<'a> Plan<'a> {
         let started = Instant::now();
         let interface = self.system.interface().clone();
         let (job, hooks) = (self.job, self.hooks);
+        let growth = advice::Growth {
+            inputs: &interface.inputs,
+            limits: &job.limits,
+            hooks,
+            warning: Default::default(),
+        };
+        let on_state = |way: &[_], states| growth.state(way, states);
         let mut observations = Observations::new(self.system.as_mut())
             .watched(hooks.monitor.clone(), job.limits.start());
+        if self.identity.is_some() {
+            observations = observations.reporting(&on_state);
+        }
         if job.learn.no_cache {
             observations = observations.uncached();
         }
@@ -134,19 +144,13 @@ impl<'a> Plan<'a> {
         }
 
         let mut last: Option<Arc<Model>> = None;
-        let mut warnings = Vec::new();
         let mut offered = |hypothesis: &Automaton, round: Round| {
             // Copying each of thousands of large hypotheses would cost more than learning them.
             let kept = last.as_ref().map_or(0, |model| model.automaton.states());
             let model = (kept < 256 || round.states > kept + kept / 16)
                 .then(|| Arc::new(interface.model(hypothesis.to_static())));
-            if self.identity.is_some() && warnings.is_empty() {
-                warnings.extend(
-                    model
-                        .as_deref()
-                        .and_then(|model| advice::growth(model, &job.limits))
-                        .inspect(|warning| hooks.note(warning.clone())),
-                );
+            if self.identity.is_some() && model.is_some() {
+                growth.hypothesis(hypothesis);
             }
             last = model.clone().or(last.take());
             (hooks.events)(Event::Hypothesis(round, model));
@@ -199,7 +203,7 @@ impl<'a> Plan<'a> {
             statistics,
             seconds: started.elapsed().as_secs_f64(),
             witness: None,
-            warnings,
+            warnings: growth.warning.into_inner().into_iter().collect(),
             run: None,
             dot: None,
         };

@@ -67,7 +67,11 @@ pub struct Observations<'a> {
     /// How many states each of some answers accounts for.
     reliance: FxHashMap<Node, u32>,
     membership_queries: u64,
+    on_state: Option<OnState<'a>>,
 }
+
+/// Takes the word that leads to a new state, and the number of states so far.
+type OnState<'a> = &'a dyn Fn(&[Input], usize);
 
 impl<'a> Observations<'a> {
     /// An empty cache in front of a system.
@@ -80,6 +84,7 @@ impl<'a> Observations<'a> {
             cache: true,
             reliance: FxHashMap::default(),
             membership_queries: 0,
+            on_state: None,
         }
     }
 
@@ -97,6 +102,12 @@ impl<'a> Observations<'a> {
             resets: backing.resets / RETESTED,
             inputs: backing.inputs / RETESTED,
         };
+        self
+    }
+
+    /// Calls `on_state` with the arguments of [`Self::found_state`].
+    pub fn reporting(mut self, on_state: OnState<'a>) -> Self {
+        self.on_state = Some(on_state);
         self
     }
 
@@ -199,6 +210,15 @@ impl<'a> Observations<'a> {
             Some(most) if states > most => Err(Stop::Limit(Limit::States)),
             _ => Ok(()),
         }
+    }
+
+    /// Like [`Self::found_states`], with the node of the newest. It is for a learner that may find
+    /// states without end before it offers a hypothesis.
+    pub fn found_state(&self, node: Node, states: usize) -> Result<(), Stop> {
+        if let Some(on_state) = self.on_state {
+            on_state(&self.tree().word(node), states);
+        }
+        self.found_states(states)
     }
 
     /// Fails if the run was cancelled or is out of time. Long computations call it now and then.
