@@ -8,6 +8,7 @@ mod durable;
 mod examples;
 mod faults;
 mod learn;
+mod manual;
 mod probe;
 mod running;
 mod show;
