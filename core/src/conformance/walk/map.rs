@@ -19,8 +19,8 @@ const GOAL_IN_SINK: f64 = 0.04;
 /// The factor on a step into a sink, or to "don't care": it ends the chain.
 const STEP_INTO_SINK: f64 = 0.08;
 
-/// For each state, the transition by which it is first reached from one source, and in how many steps.
-type Ways = Vec<Option<(State, Input, u32)>>;
+/// For each state, the one before it on a shortest way from one source, and that way's length.
+type Ways = Vec<Option<(State, u32)>>;
 
 pub(super) struct Map<'a> {
     pub machine: &'a Machine,
@@ -95,16 +95,17 @@ impl<'a> Map<'a> {
         ways[to.index()].map(|(.., steps)| steps as usize)
     }
 
-    /// That word. Empty if there is none.
-    pub fn way(&mut self, from: State, mut to: State) -> Word {
-        let mut word = vec![Input::default(); self.distance(from, to).unwrap_or(0)];
-        for input in word.iter_mut().rev() {
-            (to, *input, _) = self.ways[from.index()]
+    /// The states after each input of such a word. Empty if there is none.
+    pub fn way(&mut self, from: State, mut to: State) -> Vec<State> {
+        let mut states = vec![to; self.distance(from, to).unwrap_or(0)];
+        for state in states.iter_mut().rev() {
+            *state = to;
+            (to, _) = self.ways[from.index()]
                 .as_ref()
                 .and_then(|ways| ways[to.index()])
                 .expect("on the way");
         }
-        word
+        states
     }
 }
 
@@ -185,7 +186,7 @@ fn search(machine: &Machine, avoided: &[bool], from: State) -> Ways {
         {
             let target = machine.target(q, a);
             if target != from && ways[target.index()].is_none() {
-                ways[target.index()] = Some((q, a, steps + 1));
+                ways[target.index()] = Some((q, steps + 1));
                 queue.push_back((target, steps + 1));
             }
         }

@@ -104,8 +104,7 @@ impl<'a> Walker<'a> {
                 .coverage
                 .transition(self.map.machine.transition(source, input))
                 > 0.0;
-            let way = self.map.way(self.state, source);
-            self.extend(&way);
+            self.travel(source);
             self.push(input);
             if known && self.chance(SWARM) {
                 self.swarm(input, weighted);
@@ -134,8 +133,22 @@ impl<'a> Walker<'a> {
         self.word.push(input);
     }
 
-    pub fn extend(&mut self, word: &[Input]) {
+    fn extend(&mut self, word: &[Input]) {
         word.iter().for_each(|&input| self.push(input));
+    }
+
+    /// Takes a shortest way. Of inputs that seem to do the same, any may be the one that does not.
+    pub fn travel(&mut self, to: State) {
+        let machine = self.map.machine;
+        for next in self.map.way(self.state, to) {
+            let leads = |&a: &Input| {
+                machine.target(self.state, a) == next
+                    && !self.map.misuses[machine.transition(self.state, a)]
+            };
+            let inputs = machine.inputs().filter(leads);
+            let input = inputs.clone().nth(self.rng.random_range(0..inputs.count()));
+            self.push(input.expect("one of them"));
+        }
     }
 
     /// The transition that a walk is about: one that was never taken, or of a few drawn the one with

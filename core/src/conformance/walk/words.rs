@@ -29,8 +29,7 @@ impl Walker<'_> {
         if self.rng.random_bool(DETOUR) {
             self.roam(State::INITIAL, 3.0);
         }
-        let way = self.map.way(self.state, source);
-        self.extend(&way);
+        self.travel(source);
         self.push(input);
         if self.rng.random_bool(SWARM) {
             self.swarm(input, false);
