@@ -24,8 +24,8 @@ const FEWEST_INPUTS: usize = 8;
 const FLOOR: f64 = 24_000.0;
 /// The factor on that where a whole word gives one answer.
 const WHOLE_WORD_FLOOR: f64 = 2.5;
-/// The least, as a multiple of all that came before: a system that was hard to find out has more.
-const PATIENCE: f64 = 12.0;
+/// The least, as a multiple of the tests that found states: where those hid well, more do.
+const PATIENCE: f64 = 16.0;
 /// The fruitless cost, for each pair, by which the walks are halfway from greedy to blind.
 const HALF_LATE: f64 = 3.0;
 /// What a test that ends in "don't care" counts for.
@@ -40,6 +40,8 @@ pub struct Walk {
     rng: Rng,
     effort: f64,
     reset_cost: f64,
+    /// What the tests up to the last counterexample have cost.
+    fruitful: f64,
 }
 
 impl Walk {
@@ -49,13 +51,12 @@ impl Walk {
             rng: Rng::seed_from_u64(setup.seed),
             effort: setup.effort,
             reset_cost: setup.reset_cost,
+            fruitful: 0.0,
         }
     }
 
     /// The cost of fruitless tests after which a hypothesis is accepted.
     fn budget(&self, observations: &Observations, pairs: f64) -> f64 {
-        let before =
-            (observations.tree().len() as u64).saturating_sub(observations.backing().inputs);
         let Interface { sort, inputs, .. } = observations.interface();
         let floor = FLOOR / inputs.len().max(2) as f64
             * if *sort == Sort::Stepwise {
@@ -65,7 +66,7 @@ impl Walk {
             };
         (COST_PER_PAIR * pairs)
             .max(floor)
-            .max(PATIENCE * before as f64)
+            .max(PATIENCE * self.fruitful)
             * self.effort
     }
 
@@ -112,6 +113,7 @@ impl Walk {
                 }
                 if let Some(word) = first_failure(observations, hypothesis, tests.iter().cloned())?
                 {
+                    self.fruitful += spent;
                     return Ok(Some(word));
                 }
                 let tree = observations.tree();
