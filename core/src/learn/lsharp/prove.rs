@@ -115,7 +115,7 @@ impl Lsharp {
         // The state rests most on what shows it apart from the likest of the others.
         observations.rely_on(observations.tree().find(node, &longest).unwrap_or(node))?;
         self.promote(observations.tree(), t, node);
-        observations.found_states(self.folding.states())
+        observations.found_state(node, self.folding.states())
     }
 
     /// Makes a transition's own node a state.
