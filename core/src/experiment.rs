@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::automata::{Automaton, Id, Kind, Model, SplittingTree, Word};
+use crate::automata::{Automaton, Id, Kind, Machine, Model, SplittingTree, Word};
 use crate::conformance::{self, Guarantee, Oracle, OracleName};
 use crate::learn::{self, Learner, LearnerName};
 use crate::query::{Cost, Interface, Node, Observations, Phase, Query, Repair, Stop};
@@ -51,6 +51,8 @@ pub struct Statistics {
 pub struct Outcome {
     /// The accepted model, or why there is none.
     pub model: Result<Model, Stop>,
+    /// If there is none: what the learner had found beyond its last hypothesis.
+    pub sketch: Option<Model>,
     /// The bill.
     pub statistics: Statistics,
 }
@@ -71,7 +73,8 @@ impl Experiment<'_> {
     /// Learns until the oracle accepts a hypothesis, or something stops the run.
     pub fn run(mut self, observations: &mut Observations) -> Outcome {
         let mut statistics = Statistics::default();
-        let result = self.learn(observations, &mut statistics);
+        let mut sketch = None;
+        let result = self.learn(observations, &mut statistics, &mut sketch);
         if let Ok(automaton) = &result {
             statistics.guarantee = self.oracle.guarantee();
             statistics.minimal = statistics
@@ -88,7 +91,12 @@ impl Experiment<'_> {
             repaired: observations.repairs().to_vec(),
             ..statistics
         };
-        Outcome { model, statistics }
+        let sketch = sketch.map(|machine| observations.interface().model(machine.into()));
+        Outcome {
+            model,
+            sketch,
+            statistics,
+        }
     }
 
     /// Builds a learner, and another whenever an answer is revised.
@@ -96,6 +104,7 @@ impl Experiment<'_> {
         &mut self,
         observations: &mut Observations,
         statistics: &mut Statistics,
+        sketch: &mut Option<Machine>,
     ) -> Result<Automaton<'static>, Stop> {
         loop {
             let mut learner = self.learner.build(observations.interface(), &self.setup);
@@ -110,6 +119,10 @@ impl Experiment<'_> {
                 }
                 result => {
                     statistics.lower_bound = learner.lower_bound();
+                    let offered = statistics.rounds.last().map_or(0, |round| round.states);
+                    *sketch = learner
+                        .sketch(observations.tree())
+                        .filter(|machine| machine.len() > offered);
                     break result;
                 }
             }

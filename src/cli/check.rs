@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::args::{SystemArgs, TestingArgs};
-use super::output::{check_writable, print, print_json, say, write_file};
+use super::output::{check_distinct, check_writable, print, print_json, say, write_file};
 use super::progress::Progress;
 use super::remote::{self, DaemonArgs};
 use super::show::{Format, ReadingArgs, draw};
@@ -85,6 +85,7 @@ impl Args {
 pub(super) fn run(args: Args) -> Result<Exit, Failure> {
     for path in args.junit.iter().chain(&args.html) {
         check_writable(path)?;
+        check_distinct(path, std::iter::once(&args.against).chain(&args.system.job))?;
     }
     let reading = ReadingArgs {
         kind: args.testing.kind,

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::args::{SystemArgs, TestingArgs, one_of};
-use super::output::{check_writable, print, print_json, say, write_file};
+use super::output::{check_distinct, check_writable, print, print_json, say, write_file};
 use super::progress::Progress;
 use super::remote::{self, DaemonArgs};
 use super::summary::summary;
@@ -117,9 +117,17 @@ impl Args {
     }
 }
 
-pub(super) fn run(args: Args) -> Result<Exit, Failure> {
+pub(super) fn run(mut args: Args) -> Result<Exit, Failure> {
+    args.output.take_if(|path| path.as_os_str() == "-");
     if let Some(path) = &args.output {
         check_writable(path)?;
+        let SystemArgs {
+            job,
+            simulate,
+            samples,
+            ..
+        } = &args.system;
+        check_distinct(path, job.iter().chain(simulate).chain(samples))?;
     }
     let progress = Progress::start()?;
     let report = match args.remote.daemon {

@@ -3,7 +3,7 @@
 use std::fs::{self, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use indicatif::MultiProgress;
@@ -60,8 +60,27 @@ pub(super) fn check_writable(path: &Path) -> Result<(), Failure> {
         _ => draft(path).map(drop),
     };
     result.map_err(|error| {
-        Failure::usage(format!("cannot write {}: {}", path.display(), error.kind()))
+        let cause = match error.kind() {
+            io::ErrorKind::NotFound => "there is no such directory".to_owned(),
+            kind => kind.to_string(),
+        };
+        Failure::usage(format!("cannot write {}: {cause}", path.display()))
     })
+}
+
+/// Fails if writing `output` would replace a file that the command reads.
+pub(super) fn check_distinct<'a>(
+    output: &Path,
+    inputs: impl IntoIterator<Item = &'a PathBuf>,
+) -> Result<(), Failure> {
+    let same = |input: &PathBuf| matches!((input.canonicalize(), output.canonicalize()), (Ok(a), Ok(b)) if a == b);
+    if inputs.into_iter().any(same) {
+        return Err(Failure::usage(format!(
+            "{} is an input, and would be overwritten",
+            output.display()
+        )));
+    }
+    Ok(())
 }
 
 /// Writes a file, which appears whole or not at all.

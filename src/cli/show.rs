@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::ValueEnum;
 
 use super::args::one_of;
-use super::output::{check_writable, print, say, write_file};
+use super::output::{check_distinct, check_writable, print, say, write_file};
 use super::{Exit, Failure};
 use crate::automata::{Kind, Output};
 use crate::format::dot::{self, Cause, Document, ReadOptions};
@@ -138,7 +138,10 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
             "--run is for an HTML page, such as -o report.html",
         ));
     }
-    args.output.as_deref().map(check_writable).transpose()?;
+    if let Some(path) = &args.output {
+        check_writable(path)?;
+        check_distinct(path, std::iter::once(&args.model).chain(&args.run))?;
+    }
     let document = &args.reading.read(&args.model)?;
     let run = args.run.as_deref().map(read_run).transpose()?;
     let bytes = match format {

@@ -180,10 +180,15 @@ impl<'a> Plan<'a> {
         };
         let prepared = prepare(&mut observations);
         let started_well = prepared.is_ok();
-        let Outcome { model, statistics } = match prepared {
+        let Outcome {
+            model,
+            sketch,
+            statistics,
+        } = match prepared {
             Ok(()) => experiment.run(&mut observations),
             Err(stop) => Outcome {
                 model: Err(stop),
+                sketch: None,
                 statistics: Statistics {
                     cost: observations.cost(),
                     ..Statistics::default()
@@ -191,6 +196,10 @@ impl<'a> Plan<'a> {
             },
         };
         let answered = started_well && observations.tree().len() > 1;
+        let last = sketch.map(Arc::new).or(last);
+        let last_fault = observations
+            .last_fault()
+            .map(|fault| format!("the last fault: {fault}"));
         drop(observations);
         drop(self.system);
 
@@ -227,6 +236,7 @@ impl<'a> Plan<'a> {
                 } else {
                     Status::Limited
                 };
+                report.warnings.extend(last_fault);
                 report.dot = last.as_deref().map(dot::write_unfinished);
             }
             Err(_) => (report.status, report.states) = (Status::Failed, None),

@@ -151,3 +151,23 @@ fn what_cannot_work_is_refused_before_any_query() {
         .run(&["learn", "job.toml", "--resume"], 2)
         .says(&["no unfinished run"]);
 }
+
+#[test]
+fn the_job_file_is_never_overwritten() {
+    let sandbox = door("");
+    sandbox
+        .run(&["learn", "job.toml", "-o", "./job.toml"], 2)
+        .says(&["would be overwritten"]);
+    assert_eq!(sandbox.read("job.toml"), DOOR_JOB);
+}
+
+#[test]
+fn an_endless_system_leaves_the_states_found_so_far() {
+    let sandbox = door("");
+    sandbox.write(
+        "door.sh",
+        "n=0; while read -r line; do n=$((n + 1)); echo $n; done",
+    );
+    let ran = sandbox.run(&["learn", "job.toml", "--json", "--max-states", "20"], 3);
+    assert_eq!(ran.json()["states"], 21);
+}

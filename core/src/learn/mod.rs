@@ -14,8 +14,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
-use crate::automata::{Automaton, Input, Kind, Model, Output, Word};
-use crate::query::{Interface, Observations, Sort, Stop};
+use crate::automata::{Automaton, Input, Kind, Machine, Model, Output, Word};
+use crate::query::{Interface, Observations, Sort, Stop, Tree};
 
 /// An active learning algorithm. It asks nothing until its first hypothesis is wanted.
 ///
@@ -30,6 +30,12 @@ pub trait Learner {
         observations: &mut Observations,
         counterexample: Option<&[Input]>,
     ) -> Result<Automaton<'_>, Stop>;
+
+    /// What it had found when it was stopped. On an endless system that can be far more than its
+    /// last hypothesis.
+    fn sketch(&self, _tree: &Tree) -> Option<Machine> {
+        None
+    }
 
     /// With don't-care answers: how many states any DFA that agrees with them is proved to need.
     fn lower_bound(&self) -> Option<usize> {

@@ -183,6 +183,11 @@ impl<'a> Observations<'a> {
         self.wire.retries
     }
 
+    /// The cause of the last of those.
+    pub fn last_fault(&self) -> Option<&str> {
+        self.wire.last_fault.as_deref()
+    }
+
     /// The words whose answers conflicted, and how each was settled.
     pub fn repairs(&self) -> &[Repair] {
         &self.ledger.repairs

@@ -1,5 +1,8 @@
 //! The observation tree: every word that was sent, with its outputs.
 
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
 use super::Observation;
 use crate::automata::{Automaton, Id, Input, Machine, Output, State, Word, id};
 
@@ -192,40 +195,42 @@ impl Tree {
         if root.contradicts(hypothesis.answer(&[])) {
             return Some(Word::new());
         }
-        let mut level = Vec::new();
         match hypothesis {
             Automaton::Machine(machine) => {
-                let states = self.fold(machine);
-                let mut depths = vec![0u32; self.len()];
-                for (parent, a, node) in self.edges(0) {
-                    depths[node.index()] = depths[parent.index()] + 1;
-                    if self
-                        .output(node)
-                        .contradicts(machine.output(states[parent.index()], a))
-                    {
-                        level.push(node);
-                    }
-                }
-                level
-                    .into_iter()
-                    .min_by_key(|node| depths[node.index()])
-                    .map(|node| self.word(node))
+                self.first_contradiction(|q, a| (machine.output(q, a), machine.target(q, a)))
             }
             Automaton::Nfa(nfa) => {
-                let mut queue =
-                    std::collections::VecDeque::from([(Node::ROOT, nfa.initial().clone())]);
-                while let Some((node, states)) = queue.pop_front() {
-                    if self.output(node).contradicts(nfa.verdict(&states)) {
-                        return Some(self.word(node));
-                    }
-                    queue.extend(
-                        self.children(node)
-                            .map(|(a, child)| (child, nfa.step(&states, a))),
-                    );
-                }
-                None
+                // The subsets that the tree reaches, and their transitions, are far fewer than its nodes.
+                let mut subsets = IndexSet::<_, FxBuildHasher>::from_iter([nfa.initial().clone()]);
+                let mut steps = FxHashMap::default();
+                self.first_contradiction(|q, a| {
+                    *steps.entry((q, a)).or_insert_with(|| {
+                        let next = nfa.step(&subsets[q.index()], a);
+                        (nfa.verdict(&next), State::new(subsets.insert_full(next).0))
+                    })
+                })
             }
         }
+    }
+
+    /// A shortest word whose last output contradicts that of a step function.
+    fn first_contradiction(
+        &self,
+        mut step: impl FnMut(State, Input) -> (Output, State),
+    ) -> Option<Word> {
+        let mut places = Vec::with_capacity(self.len());
+        places.push((State::INITIAL, 0u32));
+        let mut first = None;
+        for (parent, a, node) in self.edges(0) {
+            let (state, depth) = places[parent.index()];
+            let (output, target) = step(state, a);
+            places.push((target, depth + 1));
+            if self.output(node).contradicts(output) && first.is_none_or(|(least, _)| depth < least)
+            {
+                first = Some((depth, node));
+            }
+        }
+        first.map(|(_, node)| self.word(node))
     }
 
     /// Takes in an observation, from the system or from a journal, and returns its node.

@@ -12,6 +12,7 @@ pub(super) struct Wire<'a> {
     pub interface: Interface,
     pub meter: Meter,
     pub retries: u64,
+    pub last_fault: Option<String>,
     /// The batches in a row in which every request failed, and how many may.
     failures: u32,
     patience: u32,
@@ -24,6 +25,7 @@ impl<'a> Wire<'a> {
             system,
             meter: Meter::default(),
             retries: 0,
+            last_fault: None,
             failures: 0,
             patience: TRIES.0,
         }
@@ -73,6 +75,7 @@ impl<'a> Wire<'a> {
         for (_, fault) in faults {
             tracing::info!("trying again: {}", fault.message);
             self.retries += 1;
+            self.last_fault = Some(fault.message);
         }
         Ok(())
     }

@@ -44,7 +44,9 @@ fn learn(samples: &Samples, (learner, encoding): Method, budget: u64) -> (usize,
         search: Search { budget, encoding },
         ..Setup::default()
     };
-    let Outcome { model, statistics } = run(samples, learner, setup, Arc::default());
+    let Outcome {
+        model, statistics, ..
+    } = run(samples, learner, setup, Arc::default());
     let dfa = model.unwrap().automaton;
     assert!(
         samples

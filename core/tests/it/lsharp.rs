@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use myhill_core::Rng;
-use myhill_core::automata::{Id, Kind, Machine, Model, Output, random};
+use myhill_core::automata::{Id, Kind, Machine, Model, Output, State, random};
 use myhill_core::check::mutants::Mutation;
 use myhill_core::conformance::{self, OracleName};
 use myhill_core::experiment::Experiment;
@@ -128,4 +128,20 @@ fn an_old_model_makes_relearning_cheaper() {
         afresh += learn(&mutant, LearnerName::Lsharp, ORACLES[0], None).0;
     }
     assert!(2 * guided < afresh, "{guided} against {afresh}");
+}
+
+#[test]
+fn states_deeper_than_any_chain_are_learned() {
+    let mut counter = Machine::new(Kind::Mealy, 2);
+    for i in 0..250 {
+        let q = counter.add_state(Output::NONE);
+        for a in counter.inputs() {
+            counter.set_target(q, a, State::new((i + 1) % 250));
+            counter.set_output(q, a, Output::new(i));
+        }
+    }
+    assert_eq!(
+        learn(&counter, LearnerName::Lsharp, ORACLES[0], None).1,
+        250
+    );
 }

@@ -40,8 +40,8 @@ pub struct Walk {
     rng: Rng,
     effort: f64,
     reset_cost: f64,
-    /// What the tests up to the last counterexample have cost.
-    fruitful: f64,
+    /// For each counterexample, the states of the hypothesis and what finding it cost.
+    finds: Vec<(usize, f64)>,
 }
 
 impl Walk {
@@ -51,12 +51,19 @@ impl Walk {
             rng: Rng::seed_from_u64(setup.seed),
             effort: setup.effort,
             reset_cost: setup.reset_cost,
-            fruitful: 0.0,
+            finds: Vec::new(),
         }
     }
 
     /// The cost of fruitless tests after which a hypothesis is accepted.
-    fn budget(&self, observations: &Observations, pairs: f64) -> f64 {
+    fn budget(&self, observations: &Observations, states: usize, pairs: f64) -> f64 {
+        // A counterexample that led to no more states, as one of noise does, says nothing.
+        let fruitful: f64 = self
+            .finds
+            .iter()
+            .filter(|find| find.0 < states)
+            .map(|find| find.1)
+            .sum();
         let Interface { sort, inputs, .. } = observations.interface();
         let floor = FLOOR / inputs.len().max(2) as f64
             * if *sort == Sort::Stepwise {
@@ -64,10 +71,7 @@ impl Walk {
             } else {
                 WHOLE_WORD_FLOOR
             };
-        (COST_PER_PAIR * pairs)
-            .max(floor)
-            .max(PATIENCE * self.fruitful)
-            * self.effort
+        (COST_PER_PAIR * pairs).max(floor).max(PATIENCE * fruitful) * self.effort
     }
 
     /// Walks until one fails or the budget is spent.
@@ -79,7 +83,7 @@ impl Walk {
         let machine = guide(hypothesis);
         let inputs = machine.input_count();
         let pairs = (machine.len() * inputs * inputs.max(FEWEST_INPUTS)) as f64;
-        let budget = self.budget(observations, pairs);
+        let budget = self.budget(observations, machine.len(), pairs);
         let Interface {
             sort, dont_care, ..
         } = *observations.interface();
@@ -113,7 +117,7 @@ impl Walk {
                 }
                 if let Some(word) = first_failure(observations, hypothesis, tests.iter().cloned())?
                 {
-                    self.fruitful += spent;
+                    self.finds.push((machine.len(), spent));
                     return Ok(Some(word));
                 }
                 let tree = observations.tree();

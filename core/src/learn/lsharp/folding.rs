@@ -288,18 +288,14 @@ impl Folding {
         None
     }
 
-    /// The hypothesis. Every transition has a target.
+    /// The hypothesis. A transition that has no target yet loops.
     pub fn machine(&self, tree: &Tree) -> Machine {
         let mut machine = Machine::new(self.kind, self.inputs);
         for &node in &self.basis {
             let state = machine.add_state(tree.output(node));
             for input in machine.inputs() {
                 let t = self.transition(state, input);
-                machine.set_target(
-                    state,
-                    input,
-                    self.target(t).expect("all transitions are resolved"),
-                );
+                machine.set_target(state, input, self.target(t).unwrap_or(state));
                 machine.set_output(state, input, self.output(t));
             }
         }

@@ -19,11 +19,9 @@ use identify::{CONSIDERED, Evidence, Habits, Lead};
 use route::Router;
 
 use super::{Learner, Setup};
-use crate::automata::{Automaton, Id, Input, Model, Output, State, Word};
+use crate::automata::{Automaton, Id, Input, Machine, Model, Output, State, Word};
 use crate::query::{Interface, Node, Observations, Query, Stop, Tree};
 
-/// How far identification may take a chain past its limit.
-const OVERRUN: usize = 100;
 /// A candidate with this share of the weight is taken without asking. The tests check it anyway.
 const SURE: f64 = 0.97;
 
@@ -227,9 +225,8 @@ impl Lsharp {
         places.extend(others);
         places.truncate(observations.positions().len());
         for at in places {
-            let length = |at| tree.path(at).take(limit + OVERRUN).count();
-            let at = at.filter(|&at| length(at) < limit + OVERRUN);
-            match at.and_then(|at| Some((self.mission(tree, at)?, at))) {
+            let short = at.filter(|&at| tree.path(at).take(limit).count() < limit);
+            match at.and_then(|at| Some((self.mission(tree, at, short.is_some())?, at))) {
                 Some(((t, _), _)) if self.review(tree, t) => return Plan::Reconsidered,
                 Some(((t, top), at)) => match self.identify(tree, t, top, at) {
                     Err(()) => return Plan::Reconsidered,
@@ -244,9 +241,9 @@ impl Lsharp {
                         taken.push(t);
                     }
                     Ok(None) if top == at => return Plan::Separate(t),
-                    Ok(None) => idle.push(Some(at).filter(|&at| length(at) < limit)),
+                    Ok(None) => idle.push(short),
                 },
-                None => idle.push(at.filter(|&at| length(at) < limit)),
+                None => idle.push(short),
             }
         }
         for at in idle {
@@ -284,20 +281,16 @@ impl Lsharp {
     }
 
     /// The unresolved transition that the trace to `at` can still tell more about, and its node.
-    fn mission(&self, tree: &Tree, at: Node) -> Option<(Transition, Node)> {
+    /// A mission under way is always finished, but only a `short` chain takes up another.
+    fn mission(&self, tree: &Tree, at: Node, short: bool) -> Option<(Transition, Node)> {
         let open = |top| Some((self.unresolved(tree, top)?, top));
-        let planned = self
-            .missions
-            .iter()
-            .find(|mission| mission.1 == at)
-            .and_then(|mission| open(mission.0));
-        planned.or_else(|| {
-            open(
-                tree.path(at)
-                    .take_while(|&node| self.folding.state(node).is_none())
-                    .last()?,
-            )
-        })
+        let planned = self.missions.iter().find(|mission| mission.1 == at);
+        let unfolded = tree
+            .path(at)
+            .take_while(|&node| short && self.folding.state(node).is_none());
+        planned
+            .and_then(|mission| open(mission.0))
+            .or_else(|| open(unfolded.last()?))
     }
 
     /// The inputs that best tell `t`'s candidates apart, after the trace from `top` to `at`.
@@ -398,5 +391,9 @@ impl Learner for Lsharp {
         }
         self.resolve_all(observations)?;
         Ok(self.folding.machine(observations.tree()).into())
+    }
+
+    fn sketch(&self, tree: &Tree) -> Option<Machine> {
+        (self.folding.states() > 1).then(|| self.folding.machine(tree))
     }
 }
