@@ -38,11 +38,7 @@ async fn main() {
 
 fn stdout(command: &mut Command) -> String {
     let output = command.output().expect("the program is installed");
-    assert!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
 }
 
@@ -60,10 +56,7 @@ fn overhead(daemon: &Daemon, directory: &Path) {
     let redis = format!("{ROOT}/examples/redis/job.toml");
     for (name, system) in [
         ("redis", &[&*redis][..]),
-        (
-            "300 simulated states",
-            &["--simulate", model.to_str().unwrap()],
-        ),
+        ("300 simulated states", &["--simulate", model.to_str().unwrap()]),
     ] {
         let time = |more: &[&str]| {
             let mut command = Command::new(env!("CARGO_BIN_EXE_myhill"));
@@ -76,9 +69,8 @@ fn overhead(daemon: &Daemon, directory: &Path) {
             stdout(&mut command);
             start.elapsed().as_secs_f64()
         };
-        let pairs: Vec<_> = (0..PAIRS)
-            .map(|_| (time(&[]), time(&["--daemon", &daemon.socket])))
-            .collect();
+        let pairs: Vec<_> =
+            (0..PAIRS).map(|_| (time(&[]), time(&["--daemon", &daemon.socket]))).collect();
         let median =
             |of: fn(&(f64, f64)) -> f64| quantile(&mut Vec::from_iter(pairs.iter().map(of)), 0.5);
         println!(
@@ -100,15 +92,9 @@ async fn trips(daemon: &Daemon, directory: &Path) {
     let reference = dot::read_document(&text, &Default::default()).unwrap();
     let path = directory.join("redis.json");
     std::fs::write(&path, json::write(&reference)).unwrap();
-    let (api, inputs) = (
-        daemon.guest(),
-        Vec::from_iter(reference.model.inputs.names()),
-    );
+    let (api, inputs) = (daemon.guest(), Vec::from_iter(reference.model.inputs.names()));
     for batch_size in ["1", "8", "32", "256"] {
-        let id = api
-            .create(serde_json::json!({ "client": { "inputs": inputs } }))
-            .await
-            .unwrap();
+        let id = api.create(serde_json::json!({ "client": { "inputs": inputs } })).await.unwrap();
         let mut python = Command::new("python3");
         python
             .arg(format!("{ROOT}/benches/daemon.py"))
@@ -138,10 +124,7 @@ async fn load(daemon: &Daemon) {
     // Two that do not end keep the others queued, and the processors busy, until all are watched.
     let endless = serde_json::json!({ "learn": { "effort": 1e6, "no_cache": true } });
     let endless = support::with(simulated(&machine(Kind::Mealy, 50)), endless);
-    let blockers = [
-        api.create(endless.clone()).await.unwrap(),
-        api.create(endless).await.unwrap(),
-    ];
+    let blockers = [api.create(endless.clone()).await.unwrap(), api.create(endless).await.unwrap()];
     let model = machine(Kind::Mealy, 60);
     let (mut ids, mut watchers) = (Vec::new(), JoinSet::new());
     for _ in 0..JOBS {

@@ -37,23 +37,15 @@ fn compare(title: &str, seeds: u64, jobs: [(&str, usize); 2]) {
     for seed in 0..seeds {
         let [slow, fast] = jobs.map(|(job, instances)| learn(job, instances, seed));
         assert_eq!(slow.2, fast.2);
-        println!(
-            "  {:.2} s at a cost of {}, then {:.2} s at {}",
-            slow.0, slow.1, fast.0, fast.1
-        );
+        println!("  {:.2} s at a cost of {}, then {:.2} s at {}", slow.0, slow.1, fast.0, fast.1);
         ratios.push(slow.0 / fast.0);
     }
     ratios.sort_by(f64::total_cmp);
-    println!(
-        "  {:.1} times sooner in the median",
-        ratios[ratios.len() / 2]
-    );
+    println!("  {:.1} times sooner in the median", ratios[ratios.len() / 2]);
 }
 
 fn main() {
-    let seeds = std::env::args()
-        .find_map(|arg| arg.parse().ok())
-        .unwrap_or(5);
+    let seeds = std::env::args().find_map(|arg| arg.parse().ok()).unwrap_or(5);
     let stepwise = REDIS.replace("pipeline = true", "pipeline = false");
     let title = "Redis without and with pipelining (target: 3 times)";
     compare(title, seeds, [(&stepwise, 1), (REDIS, 1)]);

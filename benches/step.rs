@@ -25,49 +25,23 @@ fn main() {
     std::fs::write(directory.join("model.dot"), random_machine()).unwrap();
     let simulate = |flags: &[&str]| {
         let mut command = Command::new(MYHILL);
-        command
-            .args(["simulate", "model.dot"])
-            .args(flags)
-            .current_dir(directory);
-        command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap()
+        command.args(["simulate", "model.dot"]).args(flags).current_dir(directory);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap()
     };
     println!("Microseconds a step, the median of {ROUNDS} rounds. The target is at most 10 added.");
-    println!(
-        "{:6} {:>8} {:>6} {:>7} {:>6}",
-        "over", "steps", "bare", "myhill", "added"
-    );
+    println!("{:6} {:>8} {:>6} {:>7} {:>6}", "over", "steps", "bare", "myhill", "added");
 
     let mut child = simulate(&[]);
     let system = format!("[system.subprocess]\ncommand = [{MYHILL:?}, 'simulate', 'model.dot']");
-    compare(
-        "pipes",
-        directory,
-        &system,
-        child.stdout.take().unwrap(),
-        child.stdin.take().unwrap(),
-    );
+    compare("pipes", directory, &system, child.stdout.take().unwrap(), child.stdin.take().unwrap());
     child.wait().unwrap();
 
     let mut server = simulate(&["--tcp", "0"]);
-    let ready = BufReader::new(server.stdout.take().unwrap())
-        .lines()
-        .next()
-        .unwrap()
-        .unwrap();
+    let ready = BufReader::new(server.stdout.take().unwrap()).lines().next().unwrap().unwrap();
     let address = ready.strip_prefix("listening on ").unwrap();
     let stream = TcpStream::connect(address).unwrap();
     stream.set_nodelay(true).unwrap();
-    compare(
-        "TCP",
-        directory,
-        &format!("[system.tcp]\naddress = '{address}'"),
-        &stream,
-        &stream,
-    );
+    compare("TCP", directory, &format!("[system.tcp]\naddress = '{address}'"), &stream, &stream);
     server.kill().unwrap();
     server.wait().unwrap();
 }
@@ -120,11 +94,7 @@ fn learn(directory: &Path) -> u64 {
         .env("MYHILL_STATE_DIR", directory.join("state"))
         .output()
         .unwrap();
-    assert!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let report: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
     report["resets"].as_u64().unwrap() + report["inputs"].as_u64().unwrap()
 }

@@ -19,9 +19,8 @@ fn main() {
         "example", "tool", "states", "resets", "inputs", "seconds", "ratio"
     );
     for example in ["redis", "sqlite", "mqtt"] {
-        let (ours, theirs) = (0..SEEDS)
-            .map(|seed| (myhill(example, seed), aalpy(example, seed)))
-            .unzip();
+        let (ours, theirs) =
+            (0..SEEDS).map(|seed| (myhill(example, seed), aalpy(example, seed))).unzip();
         let (ours, theirs) = (median(ours), median(theirs));
         for (tool, [states, resets, inputs, seconds]) in [("AALpy", theirs), ("myhill", ours)] {
             let ratio = seconds / theirs[3];
@@ -39,11 +38,7 @@ fn median(mut runs: Vec<Run>) -> Run {
 
 fn stdout(command: &mut Command) -> String {
     let output = command.output().expect("the program is installed");
-    assert!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
 }
 
@@ -66,9 +61,6 @@ fn myhill(example: &str, seed: u64) -> Run {
 fn aalpy(example: &str, seed: u64) -> Run {
     let script = format!("{ROOT}/benches/wall.py");
     let line = stdout(Command::new("python3").args([&script, example, &seed.to_string()]));
-    let numbers: Vec<f64> = line
-        .split_whitespace()
-        .map(|number| number.parse().unwrap())
-        .collect();
+    let numbers: Vec<f64> = line.split_whitespace().map(|number| number.parse().unwrap()).collect();
     numbers.try_into().unwrap()
 }

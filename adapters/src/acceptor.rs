@@ -35,10 +35,7 @@ impl Plan {
         acceptor: &config::Acceptor,
         scopes: &Scopes,
     ) -> Result<Self, ConfigError> {
-        let only_timeout = config::Reply {
-            timeout: config.reply.timeout,
-            ..Default::default()
-        };
+        let only_timeout = config::Reply { timeout: config.reply.timeout, ..Default::default() };
         for (table, unused) in [
             ("server", config.server == Default::default()),
             ("reply", config.reply == only_timeout),
@@ -60,11 +57,7 @@ impl Plan {
         let key = Key::new("system").at("acceptor");
         let patience = Patience::USUAL.with(config.reply.timeout, None, &Key::new("reply"))?;
         let or = |codes: &[u8], usual| {
-            if codes.is_empty() {
-                vec![usual]
-            } else {
-                codes.to_vec()
-            }
+            if codes.is_empty() { vec![usual] } else { codes.to_vec() }
         };
         let (accept, reject) = (or(&acceptor.accept, 0), or(&acceptor.reject, 1));
         Ok(Self {
@@ -76,10 +69,7 @@ impl Plan {
                 "command",
             )?,
             separator: acceptor.separator.clone().unwrap_or_default(),
-            terminator: acceptor
-                .terminator
-                .clone()
-                .unwrap_or_else(|| "\n".to_owned()),
+            terminator: acceptor.terminator.clone().unwrap_or_else(|| "\n".to_owned()),
             timeout: patience.timeout,
             inputs: input::compile(&config.inputs, "", patience, scopes.command)?.0,
             codes: Table::new([&accept, &reject, &acceptor.dont_care], &key)?,
@@ -98,13 +88,7 @@ pub struct Acceptor {
 
 impl Acceptor {
     pub(crate) fn new(plan: Arc<Plan>, site: &Arc<Site>, cancel: Arc<AtomicBool>) -> Self {
-        Self {
-            plan,
-            host: Host::new(site),
-            started: false,
-            cancel,
-            exchange: Exchange::default(),
-        }
+        Self { plan, host: Host::new(site), started: false, cancel, exchange: Exchange::default() }
     }
 
     /// Asks for the verdict on `word`, which holds the numbers of inputs.
@@ -115,13 +99,7 @@ impl Acceptor {
         self.exchange.elapsed = start.elapsed();
         verdict.map_err(|cause| {
             let phase = format!("on a word of length {}", word.len());
-            Fault::new(
-                &cause,
-                &self.plan.program.title,
-                &phase,
-                &self.exchange,
-                None,
-            )
+            Fault::new(&cause, &self.plan.program.title, &phase, &self.exchange, None)
         })
     }
 
@@ -138,12 +116,8 @@ impl Acceptor {
             host.start(&self.cancel)?;
             self.started = true;
         }
-        let messages = word
-            .iter()
-            .filter_map(|&input| plan.inputs[input].message.as_ref());
-        let pieces: Vec<_> = messages
-            .map(|message| message.render(&host.values))
-            .collect();
+        let messages = word.iter().filter_map(|&input| plan.inputs[input].message.as_ref());
+        let pieces: Vec<_> = messages.map(|message| message.render(&host.values)).collect();
         let mut bytes = pieces.join(plan.separator.as_bytes());
         bytes.extend(plan.terminator.as_bytes());
 
@@ -154,9 +128,9 @@ impl Acceptor {
         feed(stdin, &bytes, &deadline)?;
         let exit = process.wait(&deadline)?;
         let verdict = match exit {
-            Some(Exit::Code(code)) => u8::try_from(code)
-                .ok()
-                .and_then(|code| plan.codes.get(&code)),
+            Some(Exit::Code(code)) => {
+                u8::try_from(code).ok().and_then(|code| plan.codes.get(&code))
+            }
             _ => None,
         };
         verdict.ok_or_else(|| {

@@ -55,10 +55,7 @@ impl Blueprint {
         if let Some(ready) = server.as_ref().and_then(|server| server.ready.as_ref()) {
             pattern::declare(ready, &mut place);
         }
-        let scopes = Scopes {
-            command: &command,
-            place: &place,
-        };
+        let scopes = Scopes { command: &command, place: &place };
         let plan = match &system.acceptor {
             Some(acceptor) => {
                 Plan::WholeWord(Arc::new(acceptor::Plan::new(config, acceptor, &scopes)?))
@@ -66,22 +63,14 @@ impl Blueprint {
             None => Plan::Stepwise(Arc::new(adapter::Plan::new(config, &scopes)?)),
         };
 
-        let config::Verdicts {
-            accept,
-            reject,
-            dont_care,
-        } = &config.verdicts;
+        let config::Verdicts { accept, reject, dont_care } = &config.verdicts;
         let verdicts = Table::new([accept, reject, dont_care], &Key::new("verdicts"))?;
         let identity = identity::of_system(config, &directory);
         // A placeholder can stand in almost any string.
         let needs_tmp = server.is_some() || format!("{config:?}").contains("{{tmp");
         Ok(Self {
             plan,
-            site: Arc::new(Site {
-                directory,
-                needs_tmp,
-                server,
-            }),
+            site: Arc::new(Site { directory, needs_tmp, server }),
             verdicts: Arc::new(verdicts),
             identity: identity.into(),
         })
@@ -93,9 +82,7 @@ impl Blueprint {
     ///
     /// If the system [is whole-word](Self::is_whole_word).
     pub fn adapter(&self, copy: usize, cancel: Arc<AtomicBool>) -> Adapter {
-        let plan = self
-            .stepwise()
-            .expect("a whole-word system has acceptors, not adapters");
+        let plan = self.stepwise().expect("a whole-word system has acceptors, not adapters");
         Adapter::new(Arc::clone(plan), &self.site, copy, cancel)
     }
 
@@ -141,9 +128,7 @@ impl Blueprint {
 
     /// What an output of a stepwise system says of the word so far.
     pub fn verdict(&self, output: &str) -> Result<Verdict, NoVerdict> {
-        self.verdicts
-            .get(output)
-            .ok_or_else(|| NoVerdict(output.to_owned()))
+        self.verdicts.get(output).ok_or_else(|| NoVerdict(output.to_owned()))
     }
 
     /// Whether `output`, once given, is the answer to every input until the next reset.
@@ -176,18 +161,9 @@ impl Blueprint {
 
     /// A text that changes whenever what is done for `input` does.
     pub fn input_identity(&self, input: usize) -> String {
-        let Input {
-            message,
-            connection,
-            patience,
-            ..
-        } = &self.inputs()[input];
-        let mut identity = message
-            .as_ref()
-            .map_or_else(|| "close".to_owned(), ToString::to_string);
-        if let Some(name) = self
-            .stepwise()
-            .and_then(|plan| plan.connections[*connection].as_ref())
+        let Input { message, connection, patience, .. } = &self.inputs()[input];
+        let mut identity = message.as_ref().map_or_else(|| "close".to_owned(), ToString::to_string);
+        if let Some(name) = self.stepwise().and_then(|plan| plan.connections[*connection].as_ref())
         {
             identity += &format!(" on {name}");
         }
@@ -205,9 +181,7 @@ impl Blueprint {
 
     /// What no other job may use at the same time, as `tcp:ADDRESS` or `serial:PATH`.
     pub fn resources(&self) -> Vec<String> {
-        self.stepwise().map_or_else(Vec::new, |plan| {
-            plan.transport.resources(&self.site.directory)
-        })
+        self.stepwise().map_or_else(Vec::new, |plan| plan.transport.resources(&self.site.directory))
     }
 
     /// The address or serial path that the job lists for this copy alone.

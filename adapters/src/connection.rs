@@ -77,14 +77,7 @@ pub(crate) struct Connection {
 impl Connection {
     /// `limit` bounds the unread bytes.
     pub fn new(link: Box<dyn Link>, limit: usize) -> Self {
-        Self {
-            link,
-            buffer: Vec::new(),
-            start: 0,
-            limit,
-            ended: false,
-            unacknowledged: false,
-        }
+        Self { link, buffer: Vec::new(), start: 0, limit, ended: false, unacknowledged: false }
     }
 
     pub fn unread(&self) -> &[u8] {
@@ -151,9 +144,7 @@ impl Connection {
             // A trickle of bytes keeps every poll short, so the poll alone would never time out.
             let late = deadline.slice()?.is_none();
             if !wait.poll(&mut [PollFd::from_borrowed_fd(self.link.reader(), PollFlags::IN)])? {
-                return lull
-                    .map(|_| Arrival::Lull)
-                    .ok_or(Cause::NoReply(deadline.limit));
+                return lull.map(|_| Arrival::Lull).ok_or(Cause::NoReply(deadline.limit));
             }
             if self.read(exchange)? {
                 return if late && had > 0 {
@@ -237,8 +228,5 @@ impl Connection {
 /// A pty whose other side is gone gives `EIO`, and an unplugged port `ENXIO` or `ENODEV`.
 fn means_closed(errno: Errno) -> bool {
     use Errno as E;
-    matches!(
-        errno,
-        E::PIPE | E::CONNRESET | E::NOTCONN | E::IO | E::NXIO | E::NODEV
-    )
+    matches!(errno, E::PIPE | E::CONNRESET | E::NOTCONN | E::IO | E::NXIO | E::NODEV)
 }

@@ -21,11 +21,7 @@ pub(crate) struct Deadline<'a> {
 
 impl<'a> Deadline<'a> {
     pub fn after(limit: Duration, cancel: &'a AtomicBool) -> Self {
-        Self {
-            start: Instant::now(),
-            limit,
-            cancel,
-        }
+        Self { start: Instant::now(), limit, cancel }
     }
 
     pub fn left(&self) -> Duration {
@@ -45,10 +41,8 @@ impl<'a> Deadline<'a> {
         loop {
             // Look once more when the time is up: it may be this thread that was held up.
             let slice = self.slice()?;
-            let timeout = Timespec {
-                tv_sec: 0,
-                tv_nsec: slice.unwrap_or_default().subsec_nanos() as _,
-            };
+            let timeout =
+                Timespec { tv_sec: 0, tv_nsec: slice.unwrap_or_default().subsec_nanos() as _ };
             match poll(fds, Some(&timeout)) {
                 Ok(0) if slice.is_none() => return Ok(false),
                 Ok(0) | Err(Errno::INTR) => {}
@@ -82,9 +76,6 @@ impl<'a> Deadline<'a> {
 
     /// The fault of having waited in vain; `what` says what did not happen.
     pub fn missed(&self, what: impl Into<String>) -> Cause {
-        Cause::Timeout {
-            what: what.into(),
-            limit: self.limit,
-        }
+        Cause::Timeout { what: what.into(), limit: self.limit }
     }
 }

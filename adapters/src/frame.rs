@@ -38,8 +38,7 @@ impl Framing {
             ("resp", reply.resp),
         ])?;
         if let Some(size) = reply.size {
-            key.at("size")
-                .require(size > 0, "a frame has at least one byte")?;
+            key.at("size").require(size > 0, "a frame has at least one byte")?;
             return Ok(Self::Size(size as usize));
         }
         if let Some(length) = &reply.length {
@@ -79,10 +78,9 @@ impl Framing {
         let length = match self {
             Self::Delimiter(delimiter) => {
                 let content = memmem::find(bytes, delimiter);
-                return Ok(content.map(|content| Frame {
-                    content,
-                    length: content + delimiter.len(),
-                }));
+                return Ok(
+                    content.map(|content| Frame { content, length: content + delimiter.len() })
+                );
             }
             Self::Whole => None,
             Self::Size(size) => Some(*size),
@@ -91,10 +89,7 @@ impl Framing {
             Self::Resp => resp_length(bytes)?,
         };
         let complete = length.filter(|&length| length <= bytes.len());
-        Ok(complete.map(|length| Frame {
-            content: length,
-            length,
-        }))
+        Ok(complete.map(|length| Frame { content: length, length }))
     }
 }
 
@@ -108,9 +103,7 @@ fn declared_length(field: &Length, bytes: &[u8]) -> Result<Option<usize>, Cause>
         None => 1 + rest.iter().take_while(|&&byte| byte >= 0x80).count(),
     };
     if size > LONGEST_VARINT {
-        return Err(Cause::Failed(
-            "the reply's length field does not end".into(),
-        ));
+        return Err(Cause::Failed("the reply's length field does not end".into()));
     }
     let Some(digits) = rest.get(..size) else {
         return Ok(None);
@@ -128,10 +121,7 @@ fn declared_length(field: &Length, bytes: &[u8]) -> Result<Option<usize>, Cause>
 /// The length of the whole frame, once its text header has arrived.
 fn announced_length(header: &Regex, adjust: i32, bytes: &[u8]) -> Result<Option<usize>, Cause> {
     // A match of nothing, as of `\b`, would be a frame that consumes nothing.
-    let Some(found) = header
-        .captures(bytes)
-        .filter(|found| found.get_match().end() > 0)
-    else {
+    let Some(found) = header.captures(bytes).filter(|found| found.get_match().end() > 0) else {
         return Ok(None);
     };
     let body = match found
@@ -148,9 +138,9 @@ fn announced_length(header: &Regex, adjust: i32, bytes: &[u8]) -> Result<Option<
 fn adjusted(value: i128, adjust: i32) -> Result<usize, Cause> {
     match u32::try_from(value + i128::from(adjust)) {
         Ok(length) => Ok(length as usize),
-        Err(_) => Err(Cause::Failed(format!(
-            "the reply claims a length of {value}, which cannot be"
-        ))),
+        Err(_) => {
+            Err(Cause::Failed(format!("the reply claims a length of {value}, which cannot be")))
+        }
     }
 }
 
@@ -198,15 +188,8 @@ mod tests {
         let framing = Framing::new(&toml::from_str(settings).unwrap(), &Key::new("reply")).unwrap();
         let stream = [frame, frame].concat();
         for end in 0..=stream.len() {
-            let length = framing
-                .first(&stream[..end])
-                .unwrap()
-                .map(|frame| frame.length);
-            assert_eq!(
-                length,
-                (end >= frame.len()).then_some(frame.len()),
-                "after {end} bytes"
-            );
+            let length = framing.first(&stream[..end]).unwrap().map(|frame| frame.length);
+            assert_eq!(length, (end >= frame.len()).then_some(frame.len()), "after {end} bytes");
         }
     }
 
@@ -216,14 +199,8 @@ mod tests {
         assert_frame(r#"delimiter = "\r\n""#, b"a\rb\nc\r\n");
         assert_frame("size = 3", b"\n\0\n");
         assert_frame("length = { size = 2 }", b"\x00\x03abc");
-        assert_frame(
-            "length = { size = 2, little-endian = true }",
-            b"\x03\x00abc",
-        );
-        assert_frame(
-            "length = { offset = 1, size = 4, adjust = -4 }",
-            b"Z\0\0\0\x05I",
-        );
+        assert_frame("length = { size = 2, little-endian = true }", b"\x03\x00abc");
+        assert_frame("length = { offset = 1, size = 4, adjust = -4 }", b"Z\0\0\0\x05I");
         assert_frame("length = { size = 1, adjust = 2 }", b"\x01aCC");
         assert_frame("length = { offset = 1, varint = true }", b"\xd0\x00");
         let http = r"length.header = '(?is)(?:content-length: *(\d+).*?)?\r\n\r\n'";

@@ -115,10 +115,7 @@ impl Host {
         let site = Arc::clone(&self.site);
         if site.needs_tmp {
             let tmp = tempfile::Builder::new().prefix("myhill-").tempdir()?;
-            self.values.insert(
-                "tmp".into(),
-                tmp.path().as_os_str().as_encoded_bytes().into(),
-            );
+            self.values.insert("tmp".into(), tmp.path().as_os_str().as_encoded_bytes().into());
             self.tmp = Some(tmp);
             self.watchdog()?;
         }
@@ -129,9 +126,7 @@ impl Host {
     }
 
     fn start_server(&mut self, server: &Server, cancel: &AtomicBool) -> Result<(), Cause> {
-        let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?
-            .local_addr()?
-            .port();
+        let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port();
         self.values.insert("port".into(), port.to_string().into());
         if let Some(tmp) = &self.tmp {
             for (name, contents) in &server.files {
@@ -143,9 +138,7 @@ impl Host {
 
         let mut invocation = server.program.invocation(self.directory(), &self.values);
         let program = std::mem::replace(&mut invocation.program, "/bin/sh".into());
-        invocation
-            .args
-            .splice(..0, ["-c".into(), GATE.into(), "myhill".into(), program]);
+        invocation.args.splice(..0, ["-c".into(), GATE.into(), "myhill".into(), program]);
         let (stdin, mut gate) = io::pipe()?;
         self.server = Some(self.spawn_logged(invocation, stdin.into())?);
         gate.write_all(b"\n")?;
@@ -164,10 +157,7 @@ impl Host {
                 let end = pattern::search(ready, log, &mut self.values)?;
                 (end < log.len() || seen.replace(end) == Some(end)).then_some(())
             };
-            Ok(self
-                .server
-                .as_ref()
-                .and_then(|server| server.with_log(search)))
+            Ok(self.server.as_ref().and_then(|server| server.with_log(search)))
         })?;
         found.ok_or_else(|| deadline.missed(format!("the server did not write `{ready}`")))
     }
@@ -178,29 +168,21 @@ impl Host {
             None => Ok(()),
             // The shell's codes for a program that is not executable or not there.
             Some(Exit::Code(126 | 127)) => Err(Cause::Unusable("cannot start the server".into())),
-            Some(_) => Err(Cause::Failed(
-                "the server has stopped; it must run in the foreground".into(),
-            )),
+            Some(_) => {
+                Err(Cause::Failed("the server has stopped; it must run in the foreground".into()))
+            }
         }
     }
 
     /// How the server is doing, for a fault's message.
     pub fn report(&self) -> Option<String> {
-        self.server
-            .as_ref()
-            .map(|server| server.report("the server"))
+        self.server.as_ref().map(|server| server.report("the server"))
     }
 
     /// Starts a process whose stdout and stderr are both only messages.
     pub fn spawn_logged(&mut self, invocation: Invocation, stdin: Stdio) -> Result<Process, Cause> {
         let (messages, writer) = io::pipe()?;
-        self.spawn(
-            invocation,
-            stdin,
-            writer.try_clone()?,
-            writer,
-            Some(messages),
-        )
+        self.spawn(invocation, stdin, writer.try_clone()?, writer, Some(messages))
     }
 
     /// Starts a process in a group of its own.
@@ -233,11 +215,7 @@ impl Host {
         start: impl FnOnce(&Path) -> Result<Child, Cause>,
     ) -> Result<Process, Cause> {
         let watchdog = self.watchdog()?;
-        Ok(Process::adopt(
-            start(self.directory())?,
-            messages,
-            &watchdog,
-        )?)
+        Ok(Process::adopt(start(self.directory())?, messages, &watchdog)?)
     }
 
     fn watchdog(&mut self) -> io::Result<Arc<Watchdog>> {

@@ -27,10 +27,8 @@ pub(crate) fn of_system(config: &Config, directory: &Path) -> String {
     let settings = serde_json::to_value(&config).expect("a configuration has only string keys");
     flatten("", &settings, &mut lines);
     // Each connection has its part in every output.
-    let connections: BTreeSet<_> = inputs
-        .into_iter()
-        .filter_map(|input| input.connection)
-        .collect();
+    let connections: BTreeSet<_> =
+        inputs.into_iter().filter_map(|input| input.connection).collect();
     flatten("connections", &Value::from_iter(connections), &mut lines);
     if config.system.tcp.is_none() || !config.server.command.is_empty() {
         flatten("directory", &directory.to_string_lossy().into(), &mut lines);
@@ -45,9 +43,9 @@ fn flatten(key: &str, value: &Value, lines: &mut Vec<String>) {
         Value::Null => {}
         // The level of a modem line is the one flag for which false is not the default.
         Value::Bool(false) if !key.ends_with(".dtr") && !key.ends_with(".rts") => {}
-        Value::Object(table) => table
-            .iter()
-            .for_each(|(name, value)| flatten(&inner(name), value, lines)),
+        Value::Object(table) => {
+            table.iter().for_each(|(name, value)| flatten(&inner(name), value, lines))
+        }
         Value::Array(items) if items.iter().all(Value::is_object) => {
             for (index, item) in items.iter().enumerate() {
                 flatten(&inner(&index.to_string()), item, lines);

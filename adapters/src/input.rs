@@ -30,8 +30,7 @@ impl Connections {
             return Ok(number);
         }
         let cause = format!("a job has at most {MAX_CONNECTIONS} connections");
-        key.at("connection")
-            .require(self.0.len() < MAX_CONNECTIONS, &cause)?;
+        key.at("connection").require(self.0.len() < MAX_CONNECTIONS, &cause)?;
         self.0.push(name.clone());
         Ok(self.0.len() - 1)
     }
@@ -45,10 +44,7 @@ pub(crate) fn compile(
     scope: &Scope,
 ) -> Result<(Vec<Input>, Connections), ConfigError> {
     let table = Key::new("inputs");
-    table.require(
-        !inputs.0.is_empty(),
-        r#"list at least one input, as in OPEN = "open""#,
-    )?;
+    table.require(!inputs.0.is_empty(), r#"list at least one input, as in OPEN = "open""#)?;
     let named = inputs.0.iter().any(|input| input.connection.is_some());
     let mut names = HashSet::new();
     let mut connections = Connections::default();

@@ -54,12 +54,7 @@ impl Namer {
             rules.push(rule);
         }
         let join = outputs.join.clone().unwrap_or_else(|| "+".to_owned());
-        Ok(Self {
-            binary,
-            drop,
-            rules,
-            join,
-        })
+        Ok(Self { binary, drop, rules, join })
     }
 
     /// A frame as regexes see it: less what is dropped, and trimmed if it is text.
@@ -133,39 +128,26 @@ impl Namer {
 
 impl Rule {
     fn new(rule: &config::Rule, key: &Key) -> Result<Self, ConfigError> {
-        key.at_most_one(&[
-            ("match", rule.r#match.is_some()),
-            ("hex", rule.hex.is_some()),
-        ])?;
+        key.at_most_one(&[("match", rule.r#match.is_some()), ("hex", rule.hex.is_some())])?;
         let regex = match (&rule.r#match, &rule.hex) {
             (Some(source), _) => pattern::compile(source, &key.at("match"))?,
             (_, Some(source)) => pattern::compile_hex(source, &key.at("hex"))?,
             _ => return Err(key.error("a rule needs `match` or `hex`")),
         };
-        let output = rule
-            .output
-            .clone()
-            .ok_or_else(|| key.error("a rule needs an `output`"))?;
+        let output = rule.output.clone().ok_or_else(|| key.error("a rule needs an `output`"))?;
         if let Some(group) = unknown_group(&regex, &output) {
             return Err(key.at("output").error(format!(
                 "the regex has no group `{group}`; write `${{1}}` before a letter, a digit or `_`, \
                  and `$$` for a dollar sign"
             )));
         }
-        Ok(Self {
-            regex,
-            over_hex: rule.hex.is_some(),
-            output,
-        })
+        Ok(Self { regex, over_hex: rule.hex.is_some(), output })
     }
 
     /// Names `subject`, if it matches.
     fn apply(&self, subject: &[u8], values: &mut Values, output: &mut String) -> bool {
         // Testing allocates nothing, and most rules do not match.
-        let captures = self
-            .regex
-            .is_match(subject)
-            .then(|| self.regex.captures(subject));
+        let captures = self.regex.is_match(subject).then(|| self.regex.captures(subject));
         let Some(captures) = captures.flatten() else {
             return false;
         };

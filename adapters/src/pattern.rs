@@ -12,24 +12,14 @@ pub(crate) fn compile(source: &str, key: &Key) -> Result<Regex, ConfigError> {
 
 /// Compiles a regex over hex digits, in which case and blanks do not count.
 pub(crate) fn compile_hex(source: &str, key: &Key) -> Result<Regex, ConfigError> {
-    build(
-        RegexBuilder::new(source)
-            .case_insensitive(true)
-            .ignore_whitespace(true),
-        key,
-    )
+    build(RegexBuilder::new(source).case_insensitive(true).ignore_whitespace(true), key)
 }
 
 fn build(builder: &mut RegexBuilder, key: &Key) -> Result<Regex, ConfigError> {
-    let regex = builder
-        .unicode(false)
-        .build()
-        .map_err(|error| key.error(error))?;
+    let regex = builder.unicode(false).build().map_err(|error| key.error(error))?;
     // These two go into commands, where nothing that the system says may end up.
     key.require(
-        !regex
-            .capture_names()
-            .any(|name| matches!(name, Some("port" | "tmp"))),
+        !regex.capture_names().any(|name| matches!(name, Some("port" | "tmp"))),
         "the names `port` and `tmp` are taken; give this group another",
     )?;
     Ok(regex)
@@ -37,10 +27,7 @@ fn build(builder: &mut RegexBuilder, key: &Key) -> Result<Regex, ConfigError> {
 
 /// Compiles the regex at `key`, if there is one.
 pub(crate) fn optional(source: &Option<String>, key: &Key) -> Result<Option<Regex>, ConfigError> {
-    source
-        .as_deref()
-        .map(|source| compile(source, key))
-        .transpose()
+    source.as_deref().map(|source| compile(source, key)).transpose()
 }
 
 /// Adds the values that `regex` captures to `scope`.

@@ -55,20 +55,14 @@ impl Program {
             r#"give the program and its arguments, as in ["python3", "door.py"]"#,
         )?;
         let parse = |text: &str, key: &Key| {
-            key.require(
-                !text.contains('\0'),
-                "a command cannot hold a NUL character",
-            )?;
+            key.require(!text.contains('\0'), "a command cannot hold a NUL character")?;
             Template::text(text, scope, key)
         };
         let variable = |(name, value): (&String, &String)| {
             Ok((name.clone(), parse(value, &key.at("env").at(name))?))
         };
         Ok(Self {
-            words: words
-                .iter()
-                .map(|word| parse(word, &command))
-                .collect::<Result<_, _>>()?,
+            words: words.iter().map(|word| parse(word, &command)).collect::<Result<_, _>>()?,
             env: env.iter().map(variable).collect::<Result<_, _>>()?,
             title: format!("`{}`", escape(words.join(" ").as_bytes())),
         })
@@ -82,19 +76,10 @@ impl Program {
             program = directory.join(program).into();
         }
         let exported =
-            values
-                .iter()
-                .filter(|(_, value)| !value.contains(&0))
-                .map(|(name, value)| {
-                    (
-                        format!("MYHILL_VALUE_{name}").into(),
-                        OsString::from_vec(value.clone()),
-                    )
-                });
-        let own = self
-            .env
-            .iter()
-            .map(|(name, value)| (name.into(), render(value)));
+            values.iter().filter(|(_, value)| !value.contains(&0)).map(|(name, value)| {
+                (format!("MYHILL_VALUE_{name}").into(), OsString::from_vec(value.clone()))
+            });
+        let own = self.env.iter().map(|(name, value)| (name.into(), render(value)));
         Invocation {
             program,
             args: self.words[1..].iter().map(render).collect(),
@@ -105,10 +90,7 @@ impl Program {
 
 /// Why `program` did not start.
 pub(crate) fn cannot_start(program: &OsStr, error: &io::Error) -> Cause {
-    let message = format!(
-        "cannot start `{}`: {error}",
-        escape(program.as_encoded_bytes())
-    );
+    let message = format!("cannot start `{}`: {error}", escape(program.as_encoded_bytes()));
     match error.kind() {
         io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied => Cause::Unusable(message),
         _ => Cause::Failed(message),
@@ -178,10 +160,7 @@ impl Log {
     }
 
     fn wait_for_end(&self, limit: Duration) {
-        drop(
-            self.ended
-                .wait_timeout_while(self.lock(), limit, |tail| tail.open),
-        );
+        drop(self.ended.wait_timeout_while(self.lock(), limit, |tail| tail.open));
     }
 }
 
@@ -202,11 +181,7 @@ impl Process {
         watchdog: &Arc<Watchdog>,
     ) -> io::Result<Self> {
         watchdog.watch(child.id());
-        let process = Self {
-            child,
-            log: Arc::default(),
-            watchdog: Arc::clone(watchdog),
-        };
+        let process = Self { child, log: Arc::default(), watchdog: Arc::clone(watchdog) };
         if let Some(pipe) = messages {
             let log = Arc::clone(&process.log);
             log.lock().open = true;
@@ -219,10 +194,7 @@ impl Process {
     pub fn exit(&self) -> Option<Exit> {
         let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
         let status = waitid(WaitId::Pid(Pid::from_child(&self.child)), options).ok()??;
-        status
-            .exit_status()
-            .map(Exit::Code)
-            .or(status.terminating_signal().map(Exit::Signal))
+        status.exit_status().map(Exit::Code).or(status.terminating_signal().map(Exit::Signal))
     }
 
     /// How it ended, if it does so in time.
@@ -242,10 +214,7 @@ impl Process {
     /// Asks the group to stop, and gives it a moment to do so.
     pub fn terminate(&self) {
         let _ = kill_process_group(Pid::from_child(&self.child), Signal::TERM);
-        let _ = self.wait(&Deadline::after(
-            Duration::from_millis(250),
-            &AtomicBool::new(false),
-        ));
+        let _ = self.wait(&Deadline::after(Duration::from_millis(250), &AtomicBool::new(false)));
     }
 
     /// Looks at the end of its messages.

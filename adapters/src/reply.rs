@@ -86,10 +86,7 @@ impl Reply {
 }
 
 impl Patience {
-    pub const USUAL: Self = Self {
-        timeout: Duration::from_secs(2),
-        silence: None,
-    };
+    pub const USUAL: Self = Self { timeout: Duration::from_secs(2), silence: None };
 
     /// With the overrides of the table at `key`.
     pub fn with(
@@ -100,8 +97,7 @@ impl Patience {
     ) -> Result<Self, ConfigError> {
         let timeout = timeout.map_or(self.timeout, |time| time.0);
         let silence = silence.map(|time| time.0).or(self.silence);
-        key.at("timeout")
-            .require(!timeout.is_zero(), "a timeout must be longer than 0")?;
+        key.at("timeout").require(!timeout.is_zero(), "a timeout must be longer than 0")?;
         key.at("silence").require(
             silence.is_none_or(|silence| !silence.is_zero() && silence < timeout),
             "`silence` must be longer than 0 and shorter than `timeout`",
@@ -131,9 +127,7 @@ impl Reader {
         }
         let patience = Patience::USUAL.with(reply.timeout, reply.silence, &key)?;
         key.at("quiet").require(
-            reply
-                .quiet
-                .is_none_or(|quiet| !quiet.0.is_zero() && quiet.0 < patience.timeout),
+            reply.quiet.is_none_or(|quiet| !quiet.0.is_zero() && quiet.0 < patience.timeout),
             "`quiet` must be longer than 0 and shorter than `timeout`",
         )?;
         Ok(Self {
@@ -201,16 +195,11 @@ impl Reader {
     /// Checks that one of the reply's frames, or else its bytes, contain `regex`.
     pub fn expect(&self, reply: &Reply, regex: &Regex, values: &mut Values) -> Result<(), Cause> {
         let mut contains = |bytes: &[u8]| pattern::search(regex, bytes, values).is_some();
-        if reply
-            .frames()
-            .any(|frame| contains(&self.namer.clean(frame)))
-            || contains(&reply.bytes)
+        if reply.frames().any(|frame| contains(&self.namer.clean(frame))) || contains(&reply.bytes)
         {
             Ok(())
         } else {
-            Err(Cause::Failed(format!(
-                "the reply does not contain `{regex}`"
-            )))
+            Err(Cause::Failed(format!("the reply does not contain `{regex}`")))
         }
     }
 }
@@ -238,19 +227,14 @@ impl Ending {
             let source = (&barrier.send, &barrier.hex);
             let request = Template::message(source, None, terminator, &Scope::new(), &key)?;
             let request = request.map(|request| request.render(&Values::new()));
-            return match (
-                request,
-                pattern::optional(&barrier.expect, &key.at("expect"))?,
-            ) {
+            return match (request, pattern::optional(&barrier.expect, &key.at("expect"))?) {
                 (Some(request), Some(answer)) if !request.is_empty() => {
                     Ok(Self::Barrier { request, answer })
                 }
                 _ => Err(key.error("a barrier needs `send` or `hex`, and `expect`")),
             };
         }
-        Ok(reply
-            .quiet
-            .map_or(Self::OneFrame, |quiet| Self::Quiet(quiet.0)))
+        Ok(reply.quiet.map_or(Self::OneFrame, |quiet| Self::Quiet(quiet.0)))
     }
 }
 
@@ -278,15 +262,7 @@ impl<'a> Cutter<'a> {
             // An input that is the barrier's own request gets the same answer, and keeps it.
             barriers = 1 + usize::from(message == reader.barrier());
         }
-        Self {
-            reader,
-            request,
-            reply,
-            at: 0,
-            echoed: 0,
-            echoes,
-            barriers,
-        }
+        Self { reader, request, reply, at: 0, echoed: 0, echoes, barriers }
     }
 
     /// The length of the reply, once `bytes` hold all of it.
@@ -301,9 +277,7 @@ impl<'a> Cutter<'a> {
             };
             let whole = prompt.get_match();
             self.finish(&bytes[..whole.start()])?;
-            self.reply
-                .frames
-                .extend(prompt.name("keep").map(|kept| kept.range()));
+            self.reply.frames.extend(prompt.name("keep").map(|kept| kept.range()));
             return Ok(Some(whole.end()));
         }
         while let Some(range) = self.cut(bytes)? {
@@ -367,8 +341,6 @@ impl<'a> Cutter<'a> {
             };
             namer.clean(sent) == namer.clean(frame)
         };
-        self.echoes
-            .iter_mut()
-            .any(|echo| echo.take_if(repeats).is_some())
+        self.echoes.iter_mut().any(|echo| echo.take_if(repeats).is_some())
     }
 }

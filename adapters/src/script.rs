@@ -85,20 +85,13 @@ impl Compiler<'_> {
     /// Checks the script `reset.name`.
     pub fn script(&mut self, name: &str, steps: &[config::Step]) -> Result<Vec<Step>, ConfigError> {
         let key = Key::new("reset").at(name);
-        steps
-            .iter()
-            .enumerate()
-            .map(|(index, step)| self.step(step, &key.at(index)))
-            .collect()
+        steps.iter().enumerate().map(|(index, step)| self.step(step, &key.at(index))).collect()
     }
 
     fn step(&mut self, step: &config::Step, key: &Key) -> Result<Step, ConfigError> {
         key.require(*step != config::Step::default(), "this step does nothing")?;
         let action = self.action(step, key)?;
-        key.at_most_one(&[
-            ("expect", step.expect.is_some()),
-            ("wait", step.wait.is_some()),
-        ])?;
+        key.at_most_one(&[("expect", step.expect.is_some()), ("wait", step.wait.is_some())])?;
         let expect = pattern::optional(&step.expect, &key.at("expect"))?;
         let listen = match pattern::optional(&step.wait, &key.at("wait"))? {
             Some(regex) => Listen::Through(regex),
@@ -108,8 +101,7 @@ impl Compiler<'_> {
         let mut connection = None;
         if step.connection.is_some() {
             let tcp = self.config.system.tcp.is_some();
-            key.at("connection")
-                .require(tcp, "only [system.tcp] has named connections")?;
+            key.at("connection").require(tcp, "only [system.tcp] has named connections")?;
             connection = Some(self.connections.number(&step.connection, key)?);
         }
         // A reply that is expected is waited for; silence will not do.
@@ -119,11 +111,7 @@ impl Compiler<'_> {
             listen,
             pause: step.pause.unwrap_or_default().0,
             connection,
-            patience: Patience {
-                silence,
-                ..self.patience
-            }
-            .with(step.timeout, None, key)?,
+            patience: Patience { silence, ..self.patience }.with(step.timeout, None, key)?,
         })
     }
 
@@ -157,19 +145,11 @@ impl Compiler<'_> {
             key.require(serial, "only [system.serial] has `dtr`, `rts` and `break`")?;
             signal
         } else if !step.run.is_empty() {
-            Action::Run(Program::new(
-                &step.run,
-                &BTreeMap::new(),
-                self.command_scope,
-                key,
-                "run",
-            )?)
+            Action::Run(Program::new(&step.run, &BTreeMap::new(), self.command_scope, key, "run")?)
         } else if step.restart {
             let server = !self.config.server.command.is_empty();
-            key.at("restart").require(
-                server,
-                "there is no [server]; `reopen` respawns a subprocess",
-            )?;
+            key.at("restart")
+                .require(server, "there is no [server]; `reopen` respawns a subprocess")?;
             Action::Restart
         } else if step.reopen {
             Action::Reopen

@@ -54,8 +54,7 @@ impl Template {
                 (template.map_err(|cause| key.at("hex").error(cause))?, "")
             }
             _ => {
-                key.at("terminator")
-                    .require(terminator.is_none(), "nothing is sent here")?;
+                key.at("terminator").require(terminator.is_none(), "nothing is sent here")?;
                 return Ok(None);
             }
         };
@@ -74,20 +73,14 @@ impl Template {
             let name = found[1].to_owned();
             if !scope.contains(&name) {
                 let known: Vec<_> = scope.iter().map(String::as_str).collect();
-                return Err(format!(
-                    "there is no value `{name}` here, only: {}",
-                    known.join(", ")
-                ));
+                return Err(format!("there is no value `{name}` here, only: {}", known.join(", ")));
             }
             let default = decode(found.get(2).map_or("", |default| default.as_str()))?;
             let whole = found.get_match();
             gaps.push((decode(&source[end..whole.start()])?, Gap { name, default }));
             end = whole.end();
         }
-        Ok(Self {
-            gaps,
-            tail: decode(&source[end..])?,
-        })
+        Ok(Self { gaps, tail: decode(&source[end..])? })
     }
 
     /// Whether it stands for the same bytes at all times.
@@ -115,12 +108,7 @@ impl Template {
 impl std::fmt::Display for Template {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         for (before, Gap { name, default }) in &self.gaps {
-            write!(
-                f,
-                "\"{}\" {name}|\"{}\" ",
-                before.escape_ascii(),
-                default.escape_ascii()
-            )?;
+            write!(f, "\"{}\" {name}|\"{}\" ", before.escape_ascii(), default.escape_ascii())?;
         }
         write!(f, "\"{}\"", self.tail.escape_ascii())
     }

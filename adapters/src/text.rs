@@ -13,11 +13,7 @@ pub(crate) fn push_escaped(text: &mut String, bytes: &[u8]) {
     for chunk in bytes.utf8_chunks() {
         for c in chunk.valid().chars() {
             if c.is_control() {
-                let _ = write!(
-                    text,
-                    "{}",
-                    c.encode_utf8(&mut [0; 4]).as_bytes().escape_ascii()
-                );
+                let _ = write!(text, "{}", c.encode_utf8(&mut [0; 4]).as_bytes().escape_ascii());
             } else {
                 text.push(c);
             }
@@ -35,11 +31,6 @@ pub(crate) fn excerpt(bytes: &[u8]) -> String {
         format!("\"{}\"", escape(bytes))
     } else {
         let (head, tail) = (&bytes[..END], &bytes[bytes.len() - END..]);
-        format!(
-            "\"{}\" ... \"{}\" ({} bytes)",
-            escape(head),
-            escape(tail),
-            bytes.len()
-        )
+        format!("\"{}\" ... \"{}\" ({} bytes)", escape(head), escape(tail), bytes.len())
     }
 }

@@ -50,10 +50,7 @@ impl<T: Ord + Clone + Display> Table<T> {
             ("dont-care", dont_care, Verdict::DontCare),
         ] {
             for answer in answers {
-                if listed
-                    .insert(answer.clone(), verdict)
-                    .is_some_and(|other| other != verdict)
-                {
+                if listed.insert(answer.clone(), verdict).is_some_and(|other| other != verdict) {
                     return Err(key.at(name).error(format!("`{answer}` has two verdicts")));
                 }
             }
@@ -87,8 +84,6 @@ impl<T: Ord + Clone + Display> Table<T> {
     }
 
     pub fn has_dont_care(&self) -> bool {
-        self.listed
-            .values()
-            .any(|&verdict| verdict == Verdict::DontCare)
+        self.listed.values().any(|&verdict| verdict == Verdict::DontCare)
     }
 }

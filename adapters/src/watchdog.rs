@@ -40,10 +40,7 @@ impl Watchdog {
             .stderr(Stdio::null())
             .process_group(0)
             .spawn()?;
-        Ok(Self(Mutex::new(State {
-            shell,
-            groups: Vec::new(),
-        })))
+        Ok(Self(Mutex::new(State { shell, groups: Vec::new() })))
     }
 
     pub fn watch(&self, group: u32) {

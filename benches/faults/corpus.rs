@@ -36,10 +36,7 @@ impl Stepwise for Flaky<'_> {
             return self.system.step(input);
         }
         let message = "no reply".to_owned();
-        Err(Fault {
-            message,
-            retry: true,
-        })
+        Err(Fault { message, retry: true })
     }
 }
 
@@ -66,22 +63,14 @@ fn learn(model: &Model, rate: f64, wrong: f64, seed: u64) -> Outcome {
     interface.outputs.lock().intern("garbage");
     let mut rng = Rng::seed_from_u64(seed);
     let mut system = Flaky {
-        system: Noisy::new(
-            machine(model),
-            interface,
-            rate * wrong,
-            Rng::from_rng(&mut rng),
-        ),
+        system: Noisy::new(machine(model), interface, rate * wrong, Rng::from_rng(&mut rng)),
         silence: rate * (1.0 - wrong),
         rng,
     };
     let experiment = Experiment {
         learner: LearnerName::Lsharp,
         setup: Default::default(),
-        oracle: &mut Walk::new(&Setup {
-            seed,
-            ..Setup::default()
-        }),
+        oracle: &mut Walk::new(&Setup { seed, ..Setup::default() }),
         offered: &mut |_, _| {},
     };
     experiment.run(&mut Observations::new(&mut system))
@@ -109,9 +98,7 @@ fn models() -> Vec<(PathBuf, Model)> {
     let corpus = PathBuf::from(std::env::var_os("MYHILL_CORPUS").expect("MYHILL_CORPUS is set"));
     let list = |folder| std::fs::read_dir(folder).into_iter().flatten();
     let families = list(corpus.join("protocols")).map(|entry| entry.unwrap().path());
-    let mut paths: Vec<_> = (families.flat_map(list))
-        .map(|entry| entry.unwrap().path())
-        .collect();
+    let mut paths: Vec<_> = (families.flat_map(list)).map(|entry| entry.unwrap().path()).collect();
     paths.sort();
     let read = |path: PathBuf| {
         let text = std::fs::read_to_string(&path).unwrap();

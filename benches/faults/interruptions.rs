@@ -21,9 +21,7 @@ fn desk() -> Desk {
 
 fn server_runs(desk: &Desk) -> bool {
     let pid = std::fs::read_to_string(desk.path("pid")).unwrap_or_default();
-    let ps = Command::new("ps")
-        .args(["-o", "stat=", "-p", pid.trim()])
-        .output();
+    let ps = Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output();
     !matches!(ps.unwrap().stdout.trim_ascii().first(), None | Some(b'Z'))
 }
 
@@ -33,10 +31,7 @@ fn interrupted(signal: Signal, seconds: f64) -> impl Iterator<Item = (Desk, Dura
     let mut rng = Rng::seed_from_u64(0);
     (0u64..).filter_map(move |seed| {
         let desk = desk();
-        let run = desk
-            .command(&["--seed", &seed.to_string()])
-            .spawn()
-            .unwrap();
+        let run = desk.command(&["--seed", &seed.to_string()]).spawn().unwrap();
         sleep(Duration::from_secs_f64(rng.random_range(0.0..seconds)));
         kill_process(Pid::from_child(&run), signal).unwrap();
         let sent = Instant::now();
@@ -59,9 +54,7 @@ fn stored(desk: &Desk) -> Option<Tree> {
 fn words(transcript: &str) -> Vec<Word> {
     let job: toml::Table = REDIS.parse().unwrap();
     let inputs = job["inputs"].as_table().unwrap();
-    let events = transcript
-        .lines()
-        .map(|line| serde_json::from_str(line).unwrap());
+    let events = transcript.lines().map(|line| serde_json::from_str(line).unwrap());
     let events: Vec<Value> = events.collect();
     let word = |events: &[Value]| {
         let sent = events.iter().filter_map(|e| e["fields"]["sent"].as_str());

@@ -24,15 +24,9 @@ fn read_reply(server: &mut impl BufRead, reply: &mut Vec<u8>) -> io::Result<()> 
     let mut line = String::new();
     server.read_line(&mut line)?;
     reply.extend(line.as_bytes());
-    let (tag, rest) = line
-        .split_at_checked(1)
-        .ok_or(io::ErrorKind::UnexpectedEof)?;
+    let (tag, rest) = line.split_at_checked(1).ok_or(io::ErrorKind::UnexpectedEof)?;
     match (tag, rest.trim().parse::<u64>()) {
-        ("$", Ok(length)) => server
-            .by_ref()
-            .take(length + 2)
-            .read_to_end(reply)
-            .map(drop),
+        ("$", Ok(length)) => server.by_ref().take(length + 2).read_to_end(reply).map(drop),
         ("*", Ok(items)) => (0..items).try_for_each(|_| read_reply(server, reply)),
         _ => Ok(()),
     }
@@ -93,11 +87,7 @@ fn learn(rate: f64, seed: u64) -> Value {
     let report = thread::scope(|scope| {
         scope.spawn(|| {
             let mut rng = Rng::seed_from_u64(seed);
-            for client in proxy
-                .incoming()
-                .flatten()
-                .take_while(|_| !done.load(Relaxed))
-            {
+            for client in proxy.incoming().flatten().take_while(|_| !done.load(Relaxed)) {
                 let rng = Rng::from_rng(&mut rng);
                 scope.spawn(move || relay(&client, redis, rate, rng));
             }

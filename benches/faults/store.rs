@@ -57,9 +57,7 @@ fn long_run(seed: u64) -> (Desk, String) {
     let system = Box::new(Simulation::new(&model, Kind::Mealy));
     let oracles = target.oracles(&job).unwrap();
     let plan = Plan::with_system(&job, system, oracles, target.identity(&job), &hooks).unwrap();
-    plan.stored(|| Ok(desk.store()), Start::Afresh)
-        .unwrap()
-        .run();
+    plan.stored(|| Ok(desk.store()), Start::Afresh).unwrap().run();
     (desk, text)
 }
 
@@ -68,21 +66,14 @@ pub fn resume(runs: u64) {
         let (desk, model) = long_run(seed);
         let megabytes = desk.store().info(1).unwrap().bytes / 1_000_000;
         let cancel = |after| {
-            let run = desk
-                .command(&["--resume", "--effort", "1000"])
-                .spawn()
-                .unwrap();
+            let run = desk.command(&["--resume", "--effort", "1000"]).spawn().unwrap();
             std::thread::sleep(Duration::from_millis(after));
             kill_process(Pid::from_child(&run), Signal::INT).unwrap();
             let sent = Instant::now();
             assert_eq!(run.wait_with_output().unwrap().status.code(), Some(130));
             sent.elapsed()
         };
-        let slowest = [100, 500, 1000, 2000, 3000]
-            .map(cancel)
-            .into_iter()
-            .max()
-            .unwrap();
+        let slowest = [100, 500, 1000, 2000, 3000].map(cancel).into_iter().max().unwrap();
         let start = Instant::now();
         let report = desk.learn(&["--resume"]);
         let time = start.elapsed();

@@ -18,14 +18,7 @@ use myhill_core::simulation::Simulation;
 use rand::SeedableRng;
 
 fn target(kind: Kind, states: usize) -> Model {
-    random::named(random::machine(
-        &mut Rng::seed_from_u64(0),
-        kind,
-        states,
-        10,
-        10,
-    ))
-    .canonical()
+    random::named(random::machine(&mut Rng::seed_from_u64(0), kind, states, 10, 10)).canonical()
 }
 
 fn seconds(target: &Model) -> f64 {
@@ -38,10 +31,7 @@ fn seconds(target: &Model) -> f64 {
     };
     let mut system = Simulation::new(target, target.automaton.kind());
     let outcome = experiment.run(&mut Observations::new(&mut system).uncached());
-    assert_eq!(
-        outcome.model.unwrap().automaton.states(),
-        target.automaton.states()
-    );
+    assert_eq!(outcome.model.unwrap().automaton.states(), target.automaton.states());
     started.elapsed().as_secs_f64()
 }
 
@@ -54,11 +44,7 @@ fn peer_seconds(target: &Model) -> f64 {
         .stdout(Stdio::piped())
         .spawn()
         .expect("python3");
-    peer.stdin
-        .take()
-        .unwrap()
-        .write_all(dot::write(target).as_bytes())
-        .unwrap();
+    peer.stdin.take().unwrap().write_all(dot::write(target).as_bytes()).unwrap();
     String::from_utf8(peer.wait_with_output().unwrap().stdout)
         .unwrap()
         .trim()
@@ -80,10 +66,7 @@ fn main() {
         );
         if std::env::args().any(|arg| arg == "peer") {
             let theirs = peer_seconds(&small);
-            println!(
-                "{kind}: AALpy takes {theirs:.0} s, or {:.0} times as long",
-                theirs / ours
-            );
+            println!("{kind}: AALpy takes {theirs:.0} s, or {:.0} times as long", theirs / ours);
         }
     }
 }

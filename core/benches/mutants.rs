@@ -33,16 +33,9 @@ fn corpus() -> Vec<(String, Model)> {
 fn check(model: &Model, system: &Machine, oracles: &[OracleName], noise: f64, seed: u64) -> Report {
     let interface = Simulation::new(model, Kind::Mealy).interface().clone();
     let mut system = Noisy::new(system, interface, noise, Rng::seed_from_u64(seed));
-    let setup = Setup {
-        seed,
-        ..Setup::default()
-    };
+    let setup = Setup { seed, ..Setup::default() };
     let stages = check::stages(oracles, &setup).expect("no exact oracle");
-    let check = Check {
-        model,
-        stages,
-        requirements: &[],
-    };
+    let check = Check { model, stages, requirements: &[] };
     check.run(&mut Observations::new(&mut system))
 }
 
@@ -65,15 +58,9 @@ impl Tally {
         self.found_in_noise += usize::from(noisy.verdict == Verdict::Different);
         let shortest = machine.difference(&mutant).map(|word| word.len());
         self.shortest_witnesses += usize::from(report.witness.map(|word| word.len()) == shortest);
-        let mutant = Model {
-            automaton: mutant.into(),
-            ..model.clone()
-        };
+        let mutant = Model { automaton: mutant.into(), ..model.clone() };
         let diff = check::diff(&Document::from(model), &Document::from(&mutant));
-        let changes = diff
-            .ok()
-            .and_then(|diff| diff.changes)
-            .expect("they differ");
+        let changes = diff.ok().and_then(|diff| diff.changes).expect("they differ");
         let added = usize::from(mutation == Mutation::AddedState);
         let is_exact =
             changes.transition_counts.changed <= 1 && changes.state_counts.added <= added;

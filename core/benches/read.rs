@@ -16,9 +16,7 @@ fn counter(states: usize) -> Machine {
     let mut machine = Machine::new(Kind::Mealy, INPUTS);
     for count in 1..=states {
         let (q, tick) = (machine.add_state(Output::NONE), Input::new(0));
-        machine
-            .inputs()
-            .for_each(|a| machine.set_output(q, a, Output::new(0)));
+        machine.inputs().for_each(|a| machine.set_output(q, a, Output::new(0)));
         machine.set_output(q, tick, Output::new(count / states));
         machine.set_target(q, tick, State::new(count % states));
     }
@@ -31,10 +29,7 @@ fn main() {
         [(); 2].map(|()| random::machine(rng, Kind::Mealy, STATES, INPUTS, 10));
     let mutant = Mutation::AddedState.apply(&machine, rng);
     println!("{STATES} states and {INPUTS} inputs");
-    println!(
-        "{:<20} {:>9} {:>9} {:>9}",
-        "", "read both", "compare", "changes"
-    );
+    println!("{:<20} {:>9} {:>9} {:>9}", "", "read both", "compare", "changes");
     for (name, old, new) in [
         ("the same", &machine, &machine),
         ("a mutant", &machine, &mutant),

@@ -66,10 +66,7 @@ fn cases() -> Vec<Case> {
 /// The files of s04 to s11.
 fn published_cases() -> Vec<Case> {
     let folders = "oliveira/s04".."oliveira/s12";
-    cases()
-        .into_iter()
-        .filter(|case| folders.contains(&case.name.as_str()))
-        .collect()
+    cases().into_iter().filter(|case| folders.contains(&case.name.as_str())).collect()
 }
 
 /// Reads and learns a file of samples as the command does.
@@ -87,14 +84,8 @@ fn learn(text: &str, learner: LearnerName, search: Search) -> Run {
         counter.fetch_add(line.starts_with("worklist item").into(), Relaxed);
     };
     let experiment = Experiment {
-        learner: learner
-            .choose(observations.interface(), true)
-            .expect("it learns DFAs"),
-        setup: Setup {
-            search,
-            explain: Some(Arc::new(count)),
-            ..Setup::default()
-        },
+        learner: learner.choose(observations.interface(), true).expect("it learns DFAs"),
+        setup: Setup { search, explain: Some(Arc::new(count)), ..Setup::default() },
         oracle: &mut samples.oracle(),
         offered: &mut |_, _| {},
     };
@@ -108,21 +99,9 @@ fn learn(text: &str, learner: LearnerName, search: Search) -> Run {
 }
 
 fn solve(case: &Case, learner: LearnerName, encoding: Encoding) -> Run {
-    let run = learn(
-        &read(&case.name),
-        learner,
-        Search {
-            encoding,
-            ..Search::default()
-        },
-    );
+    let run = learn(&read(&case.name), learner, Search { encoding, ..Search::default() });
     let result = (run.states, run.statistics.minimal);
-    assert_eq!(
-        result,
-        (case.states, Some(true)),
-        "{learner} on {}",
-        case.name
-    );
+    assert_eq!(result, (case.states, Some(true)), "{learner} on {}", case.name);
     run
 }
 
@@ -150,10 +129,7 @@ fn table() {
         (LearnerName::LeuckerNeider, Some(Encoding::BiermannFeldman)),
         (LearnerName::MergeSearch, None),
     ] {
-        println!(
-            "\n{learner} {}",
-            encoding.map_or(String::new(), |e| format!("{e:?}"))
-        );
+        println!("\n{learner} {}", encoding.map_or(String::new(), |e| format!("{e:?}")));
         println!(
             "size files    mean s     max s  membership  validity    items  published: s    items  speed-up"
         );
@@ -172,10 +148,7 @@ fn table() {
             );
             if learner == LearnerName::LstarBlanks {
                 let own = mean(&runs, |run| run.items as f64);
-                print!(
-                    " {own:8.1} {seconds:13.2} {items:8.1} {:9.0}",
-                    seconds / time
-                );
+                print!(" {own:8.1} {seconds:13.2} {items:8.1} {:9.0}", seconds / time);
             }
             println!();
         }
@@ -190,18 +163,13 @@ fn active() {
             continue;
         };
         let statistics = solve(&case, LearnerName::MergeSearch, Encoding::default()).statistics;
-        let (membership, validity) = (
-            statistics.membership_queries,
-            statistics.equivalence_queries,
-        );
+        let (membership, validity) =
+            (statistics.membership_queries, statistics.equivalence_queries);
         println!(
             "{:4} {membership:11} {peer_membership:5} {validity:9} {peer_validity:5}",
             case.states
         );
-        ratios.push([
-            membership as f64 / peer_membership,
-            validity as f64 / peer_validity,
-        ]);
+        ratios.push([membership as f64 / peer_membership, validity as f64 / peer_validity]);
     }
     let [membership, validity] = [0, 1].map(|i| mean(&ratios, |ratio| ratio[i].ln()).exp());
     println!("geometric mean of the ratios: membership {membership:.2}, validity {validity:.2}");
@@ -239,15 +207,8 @@ fn generated(reachable: bool) {
     for states in 4..=23 {
         let time = |_| {
             // Runs that take seconds have missed the mark, and need not finish.
-            let search = Search {
-                budget: 100_000_000,
-                ..Search::default()
-            };
-            let run = learn(
-                &generate(states, reachable, &mut rng),
-                LearnerName::Auto,
-                search,
-            );
+            let search = Search { budget: 100_000_000, ..Search::default() };
+            let run = learn(&generate(states, reachable, &mut rng), LearnerName::Auto, search);
             if run.statistics.minimal != Some(true) {
                 return f64::INFINITY;
             }
@@ -278,10 +239,8 @@ impl Protocol {
             machine.set_target(state, random::input(rng, inputs), misuse);
         }
         let names = (0..inputs).map(|a| a.to_string()).collect();
-        let interface = Interface {
-            dont_care: true,
-            ..Interface::new(Kind::Dfa, Sort::WholeWord, names)
-        };
+        let interface =
+            Interface { dont_care: true, ..Interface::new(Kind::Dfa, Sort::WholeWord, names) };
         Self { interface, machine }
     }
 
@@ -289,15 +248,10 @@ impl Protocol {
         let mut pairs = indexmap::IndexSet::from([(State::INITIAL, State::INITIAL)]);
         let mut next = 0;
         while let Some(&(p, q)) = pairs.get_index(next) {
-            pairs.extend(
-                dfa.inputs()
-                    .map(|a| (self.machine.target(p, a), dfa.target(q, a))),
-            );
+            pairs.extend(dfa.inputs().map(|a| (self.machine.target(p, a), dfa.target(q, a))));
             next += 1;
         }
-        !pairs
-            .iter()
-            .any(|&(p, q)| self.machine.label(p).contradicts(dfa.label(q)))
+        !pairs.iter().any(|&(p, q)| self.machine.label(p).contradicts(dfa.label(q)))
     }
 }
 
@@ -308,10 +262,7 @@ impl System for Protocol {
 
     fn run(&mut self, batch: &[Request]) -> Vec<Reply> {
         let verdict = |request: &Request| Ok(self.machine.answer(State::INITIAL, &request.word));
-        batch
-            .iter()
-            .map(|request| Reply::verdict(request, verdict(request)))
-            .collect()
+        batch.iter().map(|request| Reply::verdict(request, verdict(request))).collect()
     }
 }
 
@@ -346,9 +297,7 @@ fn protocols() {
             println!(
                 "{learner:15} {states:6} {:6} {:8} {:11.0} {:9.0} {:9.3}",
                 runs.iter().filter(|run| run.0).count(),
-                runs.iter()
-                    .filter(|run| run.1.minimal == Some(true))
-                    .count(),
+                runs.iter().filter(|run| run.1.minimal == Some(true)).count(),
                 mean(&runs, |run| run.1.membership_queries as f64),
                 mean(&runs, |run| run.1.cost.total() as f64),
                 mean(&runs, |run| run.2),
@@ -361,27 +310,15 @@ fn protocols() {
 fn budget() {
     println!("\nlong words only, from a DFA of 8 states");
     let text = read("end-labelled/longw08-0");
-    for learner in [
-        LearnerName::Auto,
-        LearnerName::LstarBlanks,
-        LearnerName::LeuckerNeider,
-    ] {
-        let Run {
-            seconds,
-            states,
-            statistics,
-            ..
-        } = learn(&text, learner, Search::default());
+    for learner in [LearnerName::Auto, LearnerName::LstarBlanks, LearnerName::LeuckerNeider] {
+        let Run { seconds, states, statistics, .. } = learn(&text, learner, Search::default());
         let bound = statistics.lower_bound.expect("these learners prove one");
         println!("{learner}: {states} states, at least {bound}, in {seconds:.1} s");
     }
 }
 
 fn main() {
-    let wanted: Vec<String> = std::env::args()
-        .skip(1)
-        .filter(|a| !a.starts_with('-'))
-        .collect();
+    let wanted: Vec<String> = std::env::args().skip(1).filter(|a| !a.starts_with('-')).collect();
     let parts: [(&str, fn()); 7] = [
         ("auto", auto),
         ("table", table),

@@ -38,10 +38,7 @@ impl System for Set {
     }
 
     fn run(&mut self, batch: &[Request]) -> Vec<Reply> {
-        batch
-            .iter()
-            .map(|request| self.serve(request, &[]))
-            .collect()
+        batch.iter().map(|request| self.serve(request, &[])).collect()
     }
 }
 

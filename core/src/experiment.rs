@@ -77,9 +77,7 @@ impl Experiment<'_> {
         let result = self.learn(observations, &mut statistics, &mut sketch);
         if let Ok(automaton) = &result {
             statistics.guarantee = self.oracle.guarantee();
-            statistics.minimal = statistics
-                .lower_bound
-                .map(|bound| automaton.states() <= bound);
+            statistics.minimal = statistics.lower_bound.map(|bound| automaton.states() <= bound);
         }
         let model = result.map(|automaton| observations.interface().model(automaton));
         let statistics = Statistics {
@@ -92,11 +90,7 @@ impl Experiment<'_> {
             ..statistics
         };
         let sketch = sketch.map(|machine| observations.interface().model(machine.into()));
-        Outcome {
-            model,
-            sketch,
-            statistics,
-        }
+        Outcome { model, sketch, statistics }
     }
 
     /// Builds a learner, and another whenever an answer is revised.
@@ -160,16 +154,8 @@ impl Experiment<'_> {
                 catching_up = counterexample.is_some();
             }
             if counterexample.is_none() {
-                let round = Round {
-                    states: hypothesis.states(),
-                    cost: observations.cost(),
-                };
-                tracing::info!(
-                    round.states,
-                    round.cost.resets,
-                    round.cost.inputs,
-                    "hypothesis"
-                );
+                let round = Round { states: hypothesis.states(), cost: observations.cost() };
+                tracing::info!(round.states, round.cost.resets, round.cost.inputs, "hypothesis");
                 rounds.push(round);
                 (self.offered)(&hypothesis, round);
                 counterexample = self.judge(observations, &hypothesis)?;
@@ -215,22 +201,11 @@ impl Experiment<'_> {
         observations: &mut Observations,
         hypothesis: &Automaton,
     ) -> Result<Option<Word>, Stop> {
-        let Interface {
-            kind,
-            inputs,
-            outputs,
-            ..
-        } = observations.interface();
+        let Interface { kind, inputs, outputs, .. } = observations.interface();
         let alike = |other: Kind| other == *kind || other.is_acceptor() && kind.is_acceptor();
-        let old = self
-            .setup
-            .from
-            .as_ref()
-            .filter(|old| alike(old.automaton.kind()));
-        let word = old.and_then(|old| {
-            old.align(inputs, &mut outputs.lock())?
-                .difference(hypothesis)
-        });
+        let old = self.setup.from.as_ref().filter(|old| alike(old.automaton.kind()));
+        let word =
+            old.and_then(|old| old.align(inputs, &mut outputs.lock())?.difference(hypothesis));
         conformance::first_failure(observations, hypothesis, word)
     }
 }
@@ -248,28 +223,18 @@ fn foundation(observations: &Observations, hypothesis: &Automaton) -> Vec<Query>
             first.get_or_insert(node);
         }
     }
-    let lone = sightings
-        .iter()
-        .filter_map(|&(count, first)| first.filter(|_| count == 1));
+    let lone = sightings.iter().filter_map(|&(count, first)| first.filter(|_| count == 1));
     let mut words: Vec<Word> = lone.map(|node| tree.word(node)).collect();
     words.extend((machine.kind() != Kind::Mealy).then(Word::new));
     if hypothesis.kind() != Kind::Rfsa && !observations.interface().dont_care {
         // Only an output that was taken from an old model can be unseen.
-        for (q, access) in machine
-            .states()
-            .zip(machine.access_words().into_iter().flatten())
-        {
-            let unseen = machine
-                .inputs()
-                .filter(|&a| sightings[machine.transition(q, a)].0 == 0);
+        for (q, access) in machine.states().zip(machine.access_words().into_iter().flatten()) {
+            let unseen = machine.inputs().filter(|&a| sightings[machine.transition(q, a)].0 == 0);
             words.extend(unseen.map(|a| [&access[..], &[a]].concat()));
         }
     }
     let separators = SplittingTree::new(&machine);
-    for (q, access) in machine
-        .states()
-        .zip(machine.access_words().into_iter().flatten())
-    {
+    for (q, access) in machine.states().zip(machine.access_words().into_iter().flatten()) {
         let identifier = separators.identifier(q).into_iter();
         words.extend(identifier.map(|word| [&access[..], &word].concat()));
     }
@@ -277,15 +242,9 @@ fn foundation(observations: &Observations, hypothesis: &Automaton) -> Vec<Query>
     words.sort_unstable_by(|a, b| b.cmp(a));
     let query = |word: Word| {
         // A new answer that the hypothesis has foretold need not come twice.
-        let known = tree
-            .find(Node::ROOT, &word)
-            .is_some_and(|node| tree.sightings(node) > 0);
+        let known = tree.find(Node::ROOT, &word).is_some_and(|node| tree.sightings(node) > 0);
         Query {
-            expected: if known {
-                Vec::new()
-            } else {
-                hypothesis.trace(&word)
-            },
+            expected: if known { Vec::new() } else { hypothesis.trace(&word) },
             word,
             ..Query::default()
         }
@@ -305,21 +264,12 @@ pub fn simulate(
     let target = simulation::target(model, kind)?;
     let mut system = Simulation::new(&target, kind);
     let mut observations = Observations::new(&mut system);
-    let setup = conformance::Setup {
-        seed,
-        target: Some(&target.automaton),
-        ..Default::default()
-    };
-    let mut oracle = oracles
-        .iter()
-        .map(|name| name.build(&setup))
-        .collect::<Result<Vec<_>, _>>()?;
+    let setup = conformance::Setup { seed, target: Some(&target.automaton), ..Default::default() };
+    let mut oracle =
+        oracles.iter().map(|name| name.build(&setup)).collect::<Result<Vec<_>, _>>()?;
     let experiment = Experiment {
         learner: learner.choose(observations.interface(), true)?,
-        setup: learn::Setup {
-            seed,
-            ..Default::default()
-        },
+        setup: learn::Setup { seed, ..Default::default() },
         oracle: &mut oracle,
         offered: &mut |_, _| {},
     };

@@ -12,10 +12,7 @@ impl Samples {
             dont_care: true,
             ..Interface::new(kind, Sort::WholeWord, self.inputs().clone())
         };
-        Lookup {
-            samples: self,
-            interface,
-        }
+        Lookup { samples: self, interface }
     }
 
     /// An exact oracle, which gives a shortest word with the wrong label and sends nothing.

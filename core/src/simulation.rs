@@ -25,9 +25,7 @@ pub fn target(model: &Model, kind: Kind) -> Result<Model, String> {
             as_moore(machine, model.outputs.intern("")).into()
         }
         _ => {
-            return Err(format!(
-                "a model of the kind {own} cannot be learned as the kind {kind}"
-            ));
+            return Err(format!("a model of the kind {own} cannot be learned as the kind {kind}"));
         }
     };
     Ok(model)
@@ -50,18 +48,10 @@ fn as_moore(mealy: &Machine, first: Output) -> Machine {
 impl<'a> Simulation<'a> {
     /// Simulates a model that [`target`] returned for `kind`.
     pub fn new(model: &'a Model, kind: Kind) -> Self {
-        let sort = if kind.is_acceptor() {
-            Sort::WholeWord
-        } else {
-            Sort::Stepwise
-        };
+        let sort = if kind.is_acceptor() { Sort::WholeWord } else { Sort::Stepwise };
         let interface = Interface::new(kind, sort, model.inputs.clone());
         *interface.outputs.lock() = model.outputs.clone();
-        Self {
-            automaton: &model.automaton,
-            interface,
-            state: State::INITIAL,
-        }
+        Self { automaton: &model.automaton, interface, state: State::INITIAL }
     }
 }
 
@@ -72,11 +62,9 @@ impl System for Simulation<'_> {
 
     fn run(&mut self, batch: &[Request]) -> Vec<Reply> {
         let reply = |request: &Request| match self.automaton {
-            Automaton::Machine(machine) if self.interface.sort == Sort::Stepwise => Running {
-                machine,
-                state: &mut self.state,
+            Automaton::Machine(machine) if self.interface.sort == Sort::Stepwise => {
+                Running { machine, state: &mut self.state }.serve(request, &[])
             }
-            .serve(request, &[]),
             acceptor => Reply::verdict(request, Ok(acceptor.answer(&request.word))),
         };
         batch.iter().map(reply).collect()

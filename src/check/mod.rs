@@ -75,11 +75,8 @@ impl<'a> Plan<'a> {
 
     /// Runs the check. The system is stopped on return.
     pub fn run(mut self) -> Report {
-        let check = Check {
-            model: self.model,
-            stages: self.stages,
-            requirements: &self.requirements,
-        };
+        let check =
+            Check { model: self.model, stages: self.stages, requirements: &self.requirements };
         let (monitor, limits) = (self.hooks.monitor.clone(), self.job.limits.start());
         check.run(&mut Observations::new(self.system.as_mut()).watched(monitor, limits))
     }

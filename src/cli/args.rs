@@ -61,17 +61,9 @@ impl SystemArgs {
             (Some(path), ..) => Ok(JobFile::load(path)?),
             (_, Some(path), _) => Ok(job(
                 path,
-                Subject::Simulated {
-                    dot: read_text(path)?,
-                    initial: initial.map(str::to_owned),
-                },
+                Subject::Simulated { dot: read_text(path)?, initial: initial.map(str::to_owned) },
             )),
-            (.., Some(path)) => Ok(job(
-                path,
-                Subject::Samples {
-                    text: read_text(path)?,
-                },
-            )),
+            (.., Some(path)) => Ok(job(path, Subject::Samples { text: read_text(path)? })),
             _ => Err(Failure::usage("a declared system exists only on a daemon")),
         }
     }
@@ -85,12 +77,7 @@ pub(super) struct TestingArgs {
     pub kind: Option<Kind>,
 
     /// How to test; several, separated by commas, run in turn [default: walk]
-    #[arg(
-        long = "oracle",
-        value_name = "NAME",
-        value_delimiter = ',',
-        ignore_case = true
-    )]
+    #[arg(long = "oracle", value_name = "NAME", value_delimiter = ',', ignore_case = true)]
     #[arg(value_parser = one_of::<OracleName>())]
     pub oracles: Vec<OracleName>,
 

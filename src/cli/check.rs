@@ -87,10 +87,7 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
         check_writable(path)?;
         check_distinct(path, std::iter::once(&args.against).chain(&args.system.job))?;
     }
-    let reading = ReadingArgs {
-        kind: args.testing.kind,
-        initial: args.initial.clone(),
-    };
+    let reading = ReadingArgs { kind: args.testing.kind, initial: args.initial.clone() };
     let document = reading.read(&args.against)?;
     let progress = Progress::start()?;
     let report = match args.offline {
@@ -113,10 +110,7 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
 
 fn deliver(args: &Args, document: &Document, report: &Report) -> Result<(), Failure> {
     let job = args.system.job.as_ref().map(|path| path.to_string_lossy());
-    let files = Files {
-        model: &args.against.to_string_lossy(),
-        job: job.as_deref(),
-    };
+    let files = Files { model: &args.against.to_string_lossy(), job: job.as_deref() };
     if let Some(error) = &report.error {
         say(&format!("error: {error}"));
     }

@@ -75,19 +75,13 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
         };
         write_file(path, draw(page, format)?)?;
     }
-    Ok(if diff.same {
-        Exit::Done
-    } else {
-        Exit::Different
-    })
+    Ok(if diff.same { Exit::Done } else { Exit::Different })
 }
 
 fn picture_format(path: &Path) -> Result<Format, Failure> {
     let Some(format @ (Format::Svg | Format::Png | Format::Html)) = Format::of(path) else {
         let path = path.display();
-        return Err(Failure::usage(format!(
-            "{path}: the extension must be svg, png or html"
-        )));
+        return Err(Failure::usage(format!("{path}: the extension must be svg, png or html")));
     };
     check_writable(path).map(|()| format)
 }

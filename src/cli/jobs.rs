@@ -57,32 +57,19 @@ fn here(action: Action, json: bool) -> Result<(), Failure> {
     match action {
         Action::List => {
             let ids = store.ids().map_err(Failure::usage)?;
-            let readable = |id| {
-                store
-                    .info(id)
-                    .inspect_err(|error| say(&format!("warning: {error}")))
-                    .ok()
-            };
+            let readable =
+                |id| store.info(id).inspect_err(|error| say(&format!("warning: {error}"))).ok();
             let runs: Vec<RunInfo> = ids.into_iter().filter_map(readable).collect();
-            if json {
-                print_json(&runs)
-            } else {
-                print(table(&runs))
-            }?;
+            if json { print_json(&runs) } else { print(table(&runs)) }?;
         }
         Action::Show { run } => {
             let info = store.info(run).map_err(Failure::usage)?;
             let place = format!("stored in {}\n", store.path(run).display());
-            if json {
-                print_json(&info)
-            } else {
-                print(table(&[info]) + &printable(&place))
-            }?;
+            if json { print_json(&info) } else { print(table(&[info]) + &printable(&place)) }?;
         }
-        Action::Remove { runs } => runs
-            .into_iter()
-            .try_for_each(|id| store.remove(id))
-            .map_err(Failure::usage)?,
+        Action::Remove { runs } => {
+            runs.into_iter().try_for_each(|id| store.remove(id)).map_err(Failure::usage)?
+        }
         _ => return Err(Failure::usage("this needs --daemon ADDRESS")),
     }
     Ok(())
@@ -94,11 +81,7 @@ fn on_daemon(action: Action, json: bool, mut remote: Remote) -> Result<(), Failu
     let job = match action {
         Action::List if json => {
             return print_json(
-                &remote
-                    .list(None)?
-                    .iter()
-                    .map(as_json)
-                    .collect::<Result<Value, _>>()?,
+                &remote.list(None)?.iter().map(as_json).collect::<Result<Value, _>>()?,
             );
         }
         Action::List => return print(job_table(&remote.list(None)?)),
@@ -129,10 +112,7 @@ fn on_daemon(action: Action, json: bool, mut remote: Remote) -> Result<(), Failu
         }
         Action::Resume { run: job_id } => {
             let request = proto::ResumeJobRequest { job_id, spec: None };
-            remote
-                .call(async |client| client.resume_job(request).await)?
-                .into_inner()
-                .job
+            remote.call(async |client| client.resume_job(request).await)?.into_inner().job
         }
     };
     let job = job.unwrap_or_default();
@@ -153,20 +133,11 @@ fn job_table(jobs: &[proto::Job]) -> String {
             "{id:>5}  {status:<9}  {created:<20}  {caller:<6}  {states:>6}  {resets:>9}  {inputs:>10}  {name}\n"
         )
     };
-    let mut text = row([
-        "JOB", "STATUS", "CREATED", "CALLER", "STATES", "RESETS", "INPUTS", "NAME",
-    ]);
+    let mut text =
+        row(["JOB", "STATUS", "CREATED", "CALLER", "STATES", "RESETS", "INPUTS", "NAME"]);
     for job in jobs {
-        let created = prost_types::Timestamp {
-            nanos: 0,
-            ..job.create_time.unwrap_or_default()
-        };
-        let proto::Progress {
-            states,
-            resets,
-            inputs,
-            ..
-        } = job.progress.unwrap_or_default();
+        let created = prost_types::Timestamp { nanos: 0, ..job.create_time.unwrap_or_default() };
+        let proto::Progress { states, resets, inputs, .. } = job.progress.unwrap_or_default();
         let [states, resets, inputs] = [states, resets, inputs].map(|n| HumanCount(n).to_string());
         text += &row([
             &job.id.to_string(),
@@ -188,22 +159,16 @@ fn table(runs: &[RunInfo]) -> String {
             "{id:>5}  {status:<10}  {started:<20}  {states:>6}  {answers:>10}  {size:>10}  {job}\n"
         )
     };
-    let mut text = row([
-        "RUN", "STATUS", "STARTED", "STATES", "ANSWERS", "SIZE", "JOB",
-    ]);
+    let mut text = row(["RUN", "STATUS", "STARTED", "STATES", "ANSWERS", "SIZE", "JOB"]);
     for run in runs {
         let status = match (run.running, run.finished) {
             (true, _) => "running",
             (_, true) => "finished",
             _ => "unfinished",
         };
-        let states = run
-            .states
-            .map_or("-".to_owned(), |states| states.to_string());
-        let (answers, size) = (
-            HumanCount(run.observations).to_string(),
-            HumanBytes(run.bytes).to_string(),
-        );
+        let states = run.states.map_or("-".to_owned(), |states| states.to_string());
+        let (answers, size) =
+            (HumanCount(run.observations).to_string(), HumanBytes(run.bytes).to_string());
         text += &row([
             &run.id.to_string(),
             status,
@@ -214,8 +179,5 @@ fn table(runs: &[RunInfo]) -> String {
             &printable(&run.job),
         ]);
     }
-    text + &format!(
-        "{} in all\n",
-        HumanBytes(runs.iter().map(|run| run.bytes).sum())
-    )
+    text + &format!("{} in all\n", HumanBytes(runs.iter().map(|run| run.bytes).sum()))
 }

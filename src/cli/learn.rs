@@ -121,12 +121,7 @@ pub(super) fn run(mut args: Args) -> Result<Exit, Failure> {
     args.output.take_if(|path| path.as_os_str() == "-");
     if let Some(path) = &args.output {
         check_writable(path)?;
-        let SystemArgs {
-            job,
-            simulate,
-            samples,
-            ..
-        } = &args.system;
+        let SystemArgs { job, simulate, samples, .. } = &args.system;
         check_distinct(path, job.iter().chain(simulate).chain(samples))?;
     }
     let progress = Progress::start()?;
@@ -147,18 +142,10 @@ pub(super) fn run(mut args: Args) -> Result<Exit, Failure> {
 
 fn learn(args: &Args, hooks: &Hooks) -> Result<Report, Failure> {
     let job = args.job()?;
-    let start = args.reuse.map_or(
-        if args.resume {
-            Start::Resume
-        } else {
-            Start::Afresh
-        },
-        Start::Reuse,
-    );
+    let start =
+        args.reuse.map_or(if args.resume { Start::Resume } else { Start::Afresh }, Start::Reuse);
     let target = Target::open(&job)?;
-    let report = Plan::new(&job, &target, hooks)?
-        .stored(Store::open_default, start)?
-        .run();
+    let report = Plan::new(&job, &target, hooks)?.stored(Store::open_default, start)?.run();
     if report.run.is_some()
         && let Err(error) = Store::open_default().and_then(|store| store.prune())
     {
@@ -172,23 +159,15 @@ fn deliver(args: &Args, mut report: Report) -> Result<Exit, Failure> {
     let done = report.status == Status::Done;
     let mut lines = summary(&report);
     let in_store = || {
-        let run = report
-            .run
-            .filter(|_| !done && args.remote.daemon.is_none())?;
+        let run = report.run.filter(|_| !done && args.remote.daemon.is_none())?;
         Some(Store::open_default().ok()?.path(run).join("unfinished.dot"))
     };
     let beside = |path: &PathBuf| {
-        if done {
-            path.clone()
-        } else {
-            path.with_extension("unfinished.dot")
-        }
+        if done { path.clone() } else { path.with_extension("unfinished.dot") }
     };
     let mut written = Ok(());
-    if let Some((dot, path)) = report
-        .dot
-        .as_ref()
-        .zip(args.output.as_ref().map(beside).or_else(in_store))
+    if let Some((dot, path)) =
+        report.dot.as_ref().zip(args.output.as_ref().map(beside).or_else(in_store))
     {
         written = write_file(&path, dot);
         // A model that could not be written goes to stdout instead.
@@ -210,11 +189,7 @@ fn deliver(args: &Args, mut report: Report) -> Result<Exit, Failure> {
     if let Some(word) = &report.witness {
         lines.push(format!("The inputs that show it: {}", word.join(" ")));
     }
-    if let Some(error) = report
-        .error
-        .as_ref()
-        .filter(|_| report.status != Status::Cancelled)
-    {
+    if let Some(error) = report.error.as_ref().filter(|_| report.status != Status::Cancelled) {
         lines.insert(0, format!("error: {error}"));
     }
     say(&lines.join("\n"));

@@ -46,11 +46,7 @@ impl Args {
         let mut layers = vec![self.formatted(log, Targets::new().with_default(self.log))];
         if let Some(path) = &self.transcript {
             // It holds whatever the inputs do, passwords too.
-            let file = OpenOptions::new()
-                .append(true)
-                .create(true)
-                .mode(0o600)
-                .open(path);
+            let file = OpenOptions::new().append(true).create(true).mode(0o600).open(path);
             let file = file.map_err(|error| {
                 Failure::usage(format!("cannot write {}: {error}", path.display()))
             })?;

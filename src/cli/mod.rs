@@ -80,18 +80,12 @@ struct Failure {
 impl Failure {
     /// Bad usage or a bad file.
     fn usage(message: impl ToString) -> Self {
-        Self {
-            exit: Exit::Usage,
-            message: message.to_string(),
-        }
+        Self { exit: Exit::Usage, message: message.to_string() }
     }
 
     /// The work could not be finished.
     fn unfinished(message: impl ToString) -> Self {
-        Self {
-            exit: Exit::Unfinished,
-            message: message.to_string(),
-        }
+        Self { exit: Exit::Unfinished, message: message.to_string() }
     }
 }
 

@@ -17,10 +17,7 @@ pub(super) static SCREEN: LazyLock<MultiProgress> = LazyLock::new(MultiProgress:
 /// Writes a result to stdout. A reader that has gone is no error.
 pub(super) fn print(bytes: impl AsRef<[u8]>) -> Result<(), Failure> {
     let mut stdout = io::stdout().lock();
-    match stdout
-        .write_all(bytes.as_ref())
-        .and_then(|()| stdout.flush())
-    {
+    match stdout.write_all(bytes.as_ref()).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(Failure::unfinished(format!("stdout: {error}")))
         }
@@ -106,7 +103,5 @@ pub(super) fn write_file(path: &Path, bytes: impl AsRef<[u8]>) -> Result<(), Fai
 /// A temporary file beside `path`, with the permissions of an ordinary new file.
 fn draft(path: &Path) -> io::Result<NamedTempFile> {
     let directory = path.parent().unwrap_or(Path::new("."));
-    tempfile::Builder::new()
-        .permissions(Permissions::from_mode(0o666))
-        .tempfile_in(directory)
+    tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(directory)
 }

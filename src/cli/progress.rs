@@ -52,10 +52,7 @@ impl Progress {
             Event::Explanation(text) => say(&text),
             Event::Hypothesis(..) => {}
         });
-        Ok(Self {
-            bar,
-            hooks: Hooks { monitor, events },
-        })
+        Ok(Self { bar, hooks: Hooks { monitor, events } })
     }
 }
 

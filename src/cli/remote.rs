@@ -28,23 +28,11 @@ pub(super) struct DaemonArgs {
     pub daemon: Option<Address>,
 
     /// The token for a daemon at HOST:PORT [default: the variable MYHILL_TOKEN]
-    #[arg(
-        long,
-        value_name = "FILE",
-        requires = "daemon",
-        global = true,
-        help_heading = "Daemon"
-    )]
+    #[arg(long, value_name = "FILE", requires = "daemon", global = true, help_heading = "Daemon")]
     token_file: Option<PathBuf>,
 
     /// Use TLS, and trust these certificates; needed for any address beyond loopback
-    #[arg(
-        long,
-        value_name = "PEM",
-        requires = "daemon",
-        global = true,
-        help_heading = "Daemon"
-    )]
+    #[arg(long, value_name = "PEM", requires = "daemon", global = true, help_heading = "Daemon")]
     tls_ca: Option<PathBuf>,
 }
 
@@ -57,33 +45,23 @@ pub(super) struct Remote {
 
 impl DaemonArgs {
     pub fn connect(&self) -> Result<Remote, Failure> {
-        let address = self
-            .daemon
-            .clone()
-            .ok_or_else(|| Failure::usage("this needs --daemon ADDRESS"))?;
+        let address =
+            self.daemon.clone().ok_or_else(|| Failure::usage("this needs --daemon ADDRESS"))?;
         let token = match (&address, &self.token_file, std::env::var("MYHILL_TOKEN")) {
             (Address::Unix(_), ..) => Ok(None),
             (_, Some(path), _) => Token::read(path).map(Some),
-            (_, _, Ok(text)) => Token::new(&text)
-                .map(Some)
-                .map_err(|cause| format!("MYHILL_TOKEN: {cause}")),
-            _ => Err(format!(
-                "{address} needs a token: give --token-file, or set MYHILL_TOKEN"
-            )),
+            (_, _, Ok(text)) => {
+                Token::new(&text).map(Some).map_err(|cause| format!("MYHILL_TOKEN: {cause}"))
+            }
+            _ => Err(format!("{address} needs a token: give --token-file, or set MYHILL_TOKEN")),
         };
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build();
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(Failure::unfinished)?;
         let connection =
             runtime.block_on(async { address.connect(token?, self.tls_ca.as_deref()) });
         let client = JobServiceClient::new(connection.map_err(Failure::usage)?)
             .max_decoding_message_size(usize::MAX);
-        Ok(Remote {
-            address,
-            client,
-            runtime,
-        })
+        Ok(Remote { address, client, runtime })
     }
 }
 
@@ -93,35 +71,29 @@ impl Remote {
         &mut self,
         calls: impl AsyncFnOnce(&mut JobServiceClient<Connection>) -> Result<T, Status>,
     ) -> Result<T, Failure> {
-        self.runtime
-            .block_on(calls(&mut self.client))
-            .map_err(|status| match status.code() {
-                Code::InvalidArgument
-                | Code::NotFound
-                | Code::PermissionDenied
-                | Code::Unauthenticated
-                | Code::FailedPrecondition
-                | Code::OutOfRange => Failure::usage(status.message()),
-                _ => {
-                    let causes =
-                        std::iter::successors(std::error::Error::source(&status), |error| {
-                            error.source()
-                        });
-                    let cause = causes
-                        .last()
-                        .map_or_else(|| status.message().to_owned(), ToString::to_string);
-                    Failure::unfinished(format!("{}: {cause}", self.address))
-                }
-            })
+        self.runtime.block_on(calls(&mut self.client)).map_err(|status| match status.code() {
+            Code::InvalidArgument
+            | Code::NotFound
+            | Code::PermissionDenied
+            | Code::Unauthenticated
+            | Code::FailedPrecondition
+            | Code::OutOfRange => Failure::usage(status.message()),
+            _ => {
+                let causes = std::iter::successors(std::error::Error::source(&status), |error| {
+                    error.source()
+                });
+                let cause =
+                    causes.last().map_or_else(|| status.message().to_owned(), ToString::to_string);
+                Failure::unfinished(format!("{}: {cause}", self.address))
+            }
+        })
     }
 
     /// All jobs, or those of one name, newest first.
     pub fn list(&mut self, name: Option<&str>) -> Result<Vec<proto::Job>, Failure> {
         self.call(async |client| {
-            let mut request = proto::ListJobsRequest {
-                name: name.map(str::to_owned),
-                ..Default::default()
-            };
+            let mut request =
+                proto::ListJobsRequest { name: name.map(str::to_owned), ..Default::default() };
             let mut jobs = Vec::new();
             loop {
                 let page = client.list_jobs(request.clone()).await?.into_inner();
@@ -137,10 +109,7 @@ impl Remote {
     /// A job's model, or its last hypothesis, if it has one.
     pub fn dot(&mut self, job_id: u64) -> Result<Option<String>, Failure> {
         self.call(async |client| {
-            let request = proto::GetModelRequest {
-                job_id,
-                format: proto::ModelFormat::Dot as i32,
-            };
+            let request = proto::GetModelRequest { job_id, format: proto::ModelFormat::Dot as i32 };
             let mut parts = match client.get_model(request).await {
                 Err(status) if status.code() == Code::FailedPrecondition => return Ok(None),
                 parts => parts?.into_inner(),
@@ -162,10 +131,8 @@ impl Remote {
         apply: impl FnOnce(&mut Learn, &mut Limits),
     ) -> Result<JobSpec, Failure> {
         let request = proto::ListSystemsRequest {};
-        let systems = self
-            .call(async |client| client.list_systems(request).await)?
-            .into_inner()
-            .systems;
+        let systems =
+            self.call(async |client| client.list_systems(request).await)?.into_inner().systems;
         let Some(system) = systems.iter().find(|system| system.name == name) else {
             let names: Vec<&str> = systems.iter().map(|system| &*system.name).collect();
             return Err(Failure::usage(format!(
@@ -183,10 +150,7 @@ impl Remote {
     }
 
     fn create(&mut self, spec: JobSpec) -> Result<u64, Failure> {
-        let request = proto::CreateJobRequest {
-            spec: Some(spec),
-            ..Default::default()
-        };
+        let request = proto::CreateJobRequest { spec: Some(spec), ..Default::default() };
         let created = self.call(async |client| client.create_job(request).await)?;
         Ok(created.into_inner().job.unwrap_or_default().id)
     }
@@ -206,10 +170,7 @@ impl Remote {
             )));
         };
         if job.state().has_stopped() {
-            let request = proto::ResumeJobRequest {
-                job_id: job.id,
-                spec: Some(spec),
-            };
+            let request = proto::ResumeJobRequest { job_id: job.id, spec: Some(spec) };
             self.call(async |client| client.resume_job(request).await)?;
         } else {
             (hooks.events)(Event::Note(format!(
@@ -228,9 +189,7 @@ impl Remote {
             let (mut job, mut cancelled) = (proto::Job::default(), false);
             loop {
                 if hooks.monitor.is_cancelled() && !std::mem::replace(&mut cancelled, true) {
-                    client
-                        .cancel_job(proto::CancelJobRequest { job_id })
-                        .await?;
+                    client.cancel_job(proto::CancelJobRequest { job_id }).await?;
                 }
                 let Ok(update) = tokio::time::timeout(POLL, updates.message()).await else {
                     continue;
@@ -264,10 +223,7 @@ impl Remote {
             JobState::Cancelled => Exit::Interrupted,
             _ => Exit::Unfinished,
         };
-        job.report.ok_or(Failure {
-            exit,
-            message: job.error,
-        })
+        job.report.ok_or(Failure { exit, message: job.error })
     }
 }
 
@@ -294,10 +250,7 @@ pub(super) fn learn(args: &super::learn::Args, hooks: &Hooks) -> Result<Report, 
     };
     let id = match args.resume {
         true => remote.resume(spec, hooks)?,
-        false => remote.create(JobSpec {
-            reuse: args.reuse,
-            ..spec
-        })?,
+        false => remote.create(JobSpec { reuse: args.reuse, ..spec })?,
     };
     let proto::job::Report::LearnReport(report) = remote.follow(id, hooks)? else {
         return Err(Failure::usage(format!("job {id} is a check")));
@@ -323,11 +276,7 @@ pub(super) fn check(
     };
     // Under its own name, `learn --resume` does not take it for a run of the job file.
     let name = format!("check of {}", spec.name);
-    let id = remote.create(JobSpec {
-        name,
-        against: Some(dot::write(model)),
-        ..spec
-    })?;
+    let id = remote.create(JobSpec { name, against: Some(dot::write(model)), ..spec })?;
     let proto::job::Report::CheckReport(report) = remote.follow(id, hooks)? else {
         return Err(Failure::usage(format!("job {id} is no check")));
     };

@@ -59,18 +59,11 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> Result<Exit, Failure> {
-    let systems = args
-        .systems
-        .as_deref()
-        .map(Policy::read_systems)
-        .transpose();
+    let systems = args.systems.as_deref().map(Policy::read_systems).transpose();
     let options = Options {
         addresses: args.listen,
         token_file: args.token_file,
-        tls: args
-            .tls_cert
-            .zip(args.tls_key)
-            .map(|(certificate, key)| Tls { certificate, key }),
+        tls: args.tls_cert.zip(args.tls_key).map(|(certificate, key)| Tls { certificate, key }),
         policy: Policy {
             jobs: args.max_jobs.get(),
             limits: Limits {
@@ -85,10 +78,8 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
         },
     };
     let ready = |addresses: &[Address]| {
-        let lines: String = addresses
-            .iter()
-            .map(|address| format!("listening on {address}\n"))
-            .collect();
+        let lines: String =
+            addresses.iter().map(|address| format!("listening on {address}\n")).collect();
         // The daemon is of use even if nobody can read this.
         let _ = print(printable(&lines));
     };

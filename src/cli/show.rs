@@ -72,10 +72,7 @@ impl ReadingArgs {
     /// Reads a model. One set of flags serves two files, so each fills in only what a file lacks.
     pub fn read(&self, path: &Path) -> Result<Document, Failure> {
         let text = read_text(path)?;
-        let mut options = ReadOptions {
-            kind: self.kind,
-            initial: None,
-        };
+        let mut options = ReadOptions { kind: self.kind, initial: None };
         let document = loop {
             let error = match dot::read_any(&text, &options) {
                 Ok(document) => break document,
@@ -134,9 +131,7 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
         })?,
     };
     if args.run.is_some() && format != Format::Html {
-        return Err(Failure::usage(
-            "--run is for an HTML page, such as -o report.html",
-        ));
+        return Err(Failure::usage("--run is for an HTML page, such as -o report.html"));
     }
     if let Some(path) = &args.output {
         check_writable(path)?;
@@ -170,9 +165,7 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
 fn read_run(path: &Path) -> Result<job::Report, Failure> {
     serde_json::from_str(&read_text(path)?).map_err(|error| {
         let path = path.display();
-        Failure::usage(format!(
-            "{path}: not what `myhill learn --json` prints: {error}"
-        ))
+        Failure::usage(format!("{path}: not what `myhill learn --json` prints: {error}"))
     })
 }
 

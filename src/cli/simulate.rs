@@ -48,10 +48,7 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args) -> Result<Exit, Failure> {
     let model = args.reading.read(&args.model)?.model;
-    let server = Server {
-        model: &model,
-        args: &args,
-    };
+    let server = Server { model: &model, args: &args };
     let failed = |what: &str, error: io::Error| Failure::unfinished(format!("{what}: {error}"));
     if let Some(port) = args.tcp {
         let (address, listener) = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
@@ -61,9 +58,7 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
         std::thread::scope(|scope| {
             for stream in listener.incoming().flatten() {
                 scope.spawn(move || {
-                    stream
-                        .set_nodelay(true)
-                        .and_then(|()| server.serve(&stream, &stream))
+                    stream.set_nodelay(true).and_then(|()| server.serve(&stream, &stream))
                 });
             }
         });
@@ -77,9 +72,7 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
         let (device, _port, path) =
             open_pty().map_err(|error| failed("cannot open a pty", error))?;
         print(format!("listening on {path}\n"))?;
-        server
-            .serve(&device, &device)
-            .map_err(|error| failed(&path, error))?;
+        server.serve(&device, &device).map_err(|error| failed(&path, error))?;
     } else {
         match server.serve(io::stdin(), io::stdout()) {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
@@ -102,11 +95,7 @@ fn open_pty() -> io::Result<(File, File, String)> {
     let mut modes = termios::tcgetattr(&port)?;
     modes.make_raw();
     termios::tcsetattr(&port, OptionalActions::Now, &modes)?;
-    Ok((
-        device.into(),
-        port.into(),
-        path.to_string_lossy().into_owned(),
-    ))
+    Ok((device.into(), port.into(), path.to_string_lossy().into_owned()))
 }
 
 #[derive(Clone, Copy)]
@@ -146,9 +135,7 @@ impl<'a> Server<'a> {
 
     /// The reply to a reset, and a new run.
     fn start(self) -> (&'a str, Run<'a>) {
-        let Model {
-            outputs, automaton, ..
-        } = self.model;
+        let Model { outputs, automaton, .. } = self.model;
         let first = match automaton.kind() {
             Kind::Mealy => "OK",
             _ => outputs.name(automaton.answer(&[])),

@@ -35,35 +35,21 @@ pub(super) fn summary(report: &Report) -> Vec<String> {
         lines.push(format!("Stopped after {spent}."));
     }
     if statistics.retries > 0 {
-        lines.push(format!(
-            "Faults: {} sent again.",
-            count(statistics.retries, "word")
-        ));
+        lines.push(format!("Faults: {} sent again.", count(statistics.retries, "word")));
     }
     // In a failed run, what was taken for noise may have been the cause.
     if !statistics.repaired.is_empty() && report.status != Status::Failed {
         lines.extend(repairs(&statistics.repaired));
     }
-    lines.extend(
-        report
-            .warnings
-            .iter()
-            .map(|warning| format!("warning: {warning}")),
-    );
+    lines.extend(report.warnings.iter().map(|warning| format!("warning: {warning}")));
     lines
 }
 
 fn repairs(repairs: &[Repair]) -> Vec<String> {
-    let mut lines = vec![format!(
-        "Noise: {} outvoted.",
-        count(repairs.len(), "answer")
-    )];
+    let mut lines = vec![format!("Noise: {} outvoted.", count(repairs.len(), "answer"))];
     for Repair { word, wrong, right } in repairs.iter().take(REPAIRS_SHOWN) {
         let skipped = word.len().saturating_sub(INPUTS_SHOWN);
-        let (dots, end) = (
-            if skipped > 0 { "… " } else { "" },
-            word[skipped..].join(" "),
-        );
+        let (dots, end) = (if skipped > 0 { "… " } else { "" }, word[skipped..].join(" "));
         lines.push(format!("  {dots}{end}: {right:?}, not {wrong:?}"));
     }
     if repairs.len() > REPAIRS_SHOWN {
@@ -74,10 +60,7 @@ fn repairs(repairs: &[Repair]) -> Vec<String> {
 
 /// How much testing stands behind the model, and what that proves.
 fn backing(report: &Report) -> String {
-    let tested = format!(
-        "The model passed tests of {}",
-        bill(report.statistics.backing)
-    );
+    let tested = format!("The model passed tests of {}", bill(report.statistics.backing));
     match report.statistics.guarantee {
         Guarantee::Exact => "The model was checked exactly.".to_owned(),
         Guarantee::UpToStates(most) => {

@@ -51,10 +51,7 @@ impl Token {
     /// The token in a file.
     pub fn read(path: &Path) -> Result<Self, String> {
         let text = read_text(path).map_err(|error| error.message)?;
-        if path
-            .metadata()
-            .is_ok_and(|file| file.permissions().mode() & 0o004 != 0)
-        {
+        if path.metadata().is_ok_and(|file| file.permissions().mode() & 0o004 != 0) {
             tracing::warn!("every user can read the token in {}", path.display());
         }
         Self::new(&text).map_err(|cause| format!("{}: {cause}", path.display()))
@@ -98,9 +95,7 @@ pub(super) fn admit_owner(mut request: Request<()>) -> Result<Request<()>, Statu
     let peer = request.extensions().get::<UdsConnectInfo>();
     let user = peer.and_then(|peer| peer.peer_cred).map(|peer| peer.uid());
     if !user.is_some_and(|user| user == 0 || user == rustix::process::geteuid().as_raw()) {
-        return Err(Status::permission_denied(
-            "this socket belongs to another user",
-        ));
+        return Err(Status::permission_denied("this socket belongs to another user"));
     }
     request.extensions_mut().insert(Caller::Owner);
     Ok(request)

@@ -96,33 +96,23 @@ impl Address {
                     .and_then(|to| to.tls_config(tls))
             }
         };
-        let endpoint = endpoint
-            .map_err(fail)?
-            .connect_timeout(KEEPALIVE)
-            .http2_keep_alive_interval(KEEPALIVE);
-        Ok(InterceptedService::new(
-            endpoint.connect_lazy(),
-            Bearer(token),
-        ))
+        let endpoint =
+            endpoint.map_err(fail)?.connect_timeout(KEEPALIVE).http2_keep_alive_interval(KEEPALIVE);
+        Ok(InterceptedService::new(endpoint.connect_lazy(), Bearer(token)))
     }
 }
 
 pub(super) fn resolve(address: &str) -> Result<Vec<SocketAddr>, String> {
-    let found = address
-        .to_socket_addrs()
-        .map_err(|error| format!("{address}: {error}"))?;
+    let found = address.to_socket_addrs().map_err(|error| format!("{address}: {error}"))?;
     Ok(found.collect())
 }
 
 /// Fails for an address at which the token would cross a network in the clear.
 pub(super) fn require_loopback(addresses: &[SocketAddr], flags: &str) -> Result<(), String> {
-    match addresses
-        .iter()
-        .find(|address| !address.ip().to_canonical().is_loopback())
-    {
-        Some(address) => Err(format!(
-            "{address} is beyond loopback, so it needs TLS: give {flags}"
-        )),
+    match addresses.iter().find(|address| !address.ip().to_canonical().is_loopback()) {
+        Some(address) => {
+            Err(format!("{address} is beyond loopback, so it needs TLS: give {flags}"))
+        }
         None => Ok(()),
     }
 }
@@ -130,10 +120,7 @@ pub(super) fn require_loopback(addresses: &[SocketAddr], flags: &str) -> Result<
 /// An error with its sources, since tonic's own says only "transport error".
 pub(super) fn causes(error: &dyn std::error::Error) -> String {
     let chain = std::iter::successors(Some(error), |error| error.source());
-    chain
-        .map(ToString::to_string)
-        .collect::<Vec<_>>()
-        .join(": ")
+    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }
 
 #[cfg(test)]
@@ -147,12 +134,7 @@ mod tests {
                 texts.iter().map(|text| text.parse().unwrap()).collect();
             require_loopback(&addresses, "").is_ok()
         };
-        assert!(allowed(&[
-            "127.0.0.1:1",
-            "127.9.9.9:1",
-            "[::1]:1",
-            "[::ffff:127.0.0.1]:1"
-        ]));
+        assert!(allowed(&["127.0.0.1:1", "127.9.9.9:1", "[::1]:1", "[::ffff:127.0.0.1]:1"]));
         for beyond in ["0.0.0.0:1", "[::]:1", "192.0.2.1:1", "[::ffff:192.0.2.1]:1"] {
             assert!(!allowed(&["127.0.0.1:1", beyond]), "{beyond}");
         }

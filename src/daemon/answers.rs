@@ -16,10 +16,7 @@ pub struct Answers {
 impl Answers {
     pub fn open(directory: &Path) -> Result<Self, Error> {
         let open = |name| Store::open(directory.join(name)).map_err(Error::internal);
-        Ok(Self {
-            owner: open("owner")?,
-            guests: open("guests")?,
-        })
+        Ok(Self { owner: open("owner")?, guests: open("guests")? })
     }
 
     pub fn of(&self, creator: Caller) -> &Store {
@@ -33,10 +30,7 @@ impl Answers {
     pub fn mark(&self, job: Job) -> Job {
         let answers_kept =
             job.state().has_stopped() && self.of(Caller::of(&job)).path(job.id).exists();
-        Job {
-            answers_kept,
-            ..job
-        }
+        Job { answers_kept, ..job }
     }
 
     /// Removes a job's answers, if it has any.

@@ -34,17 +34,11 @@ pub enum Error {
 
 impl Error {
     pub fn invalid(field: impl ToString, message: impl ToString) -> Self {
-        Self::Invalid {
-            field: field.to_string(),
-            message: message.to_string(),
-        }
+        Self::Invalid { field: field.to_string(), message: message.to_string() }
     }
 
     pub fn forbidden(field: impl ToString, message: impl ToString) -> Self {
-        Self::Forbidden {
-            field: field.to_string(),
-            message: message.to_string(),
-        }
+        Self::Forbidden { field: field.to_string(), message: message.to_string() }
     }
 
     pub fn internal(cause: impl ToString) -> Self {
@@ -54,11 +48,7 @@ impl Error {
     /// The same error, for a message that is the field `parent` of another.
     pub fn within(mut self, parent: &str) -> Self {
         if let Self::Invalid { field, .. } | Self::Forbidden { field, .. } = &mut self {
-            let dot = if field.is_empty() || field.starts_with('[') {
-                ""
-            } else {
-                "."
-            };
+            let dot = if field.is_empty() || field.starts_with('[') { "" } else { "." };
             *field = format!("{parent}{dot}{field}");
         }
         self

@@ -70,11 +70,7 @@ impl Jobs {
             running: BTreeMap::new(),
             draining: false,
         };
-        let jobs = Arc::new(Self {
-            policy,
-            state: Mutex::new(state),
-            run_ended: Condvar::new(),
-        });
+        let jobs = Arc::new(Self { policy, state: Mutex::new(state), run_ended: Condvar::new() });
         let mut state = lock(&jobs.state);
         for job in state.records.recover()? {
             let (id, crashes) = (job.id, state.records.crashes(job.id)?);
@@ -144,9 +140,7 @@ impl Jobs {
             return Err(Error::Untimely(crashed(id)));
         }
         state.check_room()?;
-        let job = state
-            .records
-            .atomically(|records| queue(records, job, &spec))?;
+        let job = state.records.atomically(|records| queue(records, job, &spec))?;
         let live = state.enqueue(job, needs, crashes);
         self.schedule(&mut state);
         Ok(live.job())
@@ -156,18 +150,10 @@ impl Jobs {
     pub fn cancel(&self, caller: Caller, id: u64) -> Result<Arc<Live>, Error> {
         let mut state = lock(&self.state);
         let live = state.live(caller, id)?;
-        let State {
-            records,
-            running,
-            active,
-            ..
-        } = &mut *state;
+        let State { records, running, active, .. } = &mut *state;
         if let Some(run) = running.get_mut(&id) {
             // A crash from now on must not bring it back.
-            records.save(&Job {
-                state: JobState::Cancelled as i32,
-                ..live.job()
-            })?;
+            records.save(&Job { state: JobState::Cancelled as i32, ..live.job() })?;
             run.suspended = false;
             run.monitor.cancel();
         } else if active.contains_key(&id) {
@@ -178,9 +164,7 @@ impl Jobs {
 
     pub fn delete(&self, caller: Caller, id: u64) -> Result<(), Error> {
         let state = lock(&self.state);
-        state
-            .answers
-            .forget(Caller::of(&state.stopped_job(caller, id)?), id)?;
+        state.answers.forget(Caller::of(&state.stopped_job(caller, id)?), id)?;
         state.records.delete(id)
     }
 
@@ -201,12 +185,7 @@ impl Jobs {
             Some(active) => active.live.job(),
             None => state.answers.mark(job),
         };
-        Ok(state
-            .records
-            .page(caller, below, name, size)?
-            .into_iter()
-            .map(current)
-            .collect())
+        Ok(state.records.page(caller, below, name, size)?.into_iter().map(current).collect())
     }
 
     pub fn live(&self, caller: Caller, id: u64) -> Result<Arc<Live>, Error> {
@@ -234,9 +213,8 @@ impl Jobs {
         let mut state = lock(&self.state);
         state.draining = true;
         state.running.values_mut().for_each(Run::suspend);
-        let waited = self
-            .run_ended
-            .wait_timeout_while(state, patience, |state| !state.running.is_empty());
+        let waited =
+            self.run_ended.wait_timeout_while(state, patience, |state| !state.running.is_empty());
         waited.is_ok_and(|(_, wait)| !wait.timed_out())
     }
 
@@ -260,10 +238,7 @@ impl Jobs {
                 continue;
             }
             let holds = |other: &u64| {
-                state.active[other]
-                    .resources
-                    .iter()
-                    .any(|r| job.resources.contains(r))
+                state.active[other].resources.iter().any(|r| job.resources.contains(r))
             };
             let mut obstacles: Vec<u64> = state.running.keys().copied().filter(holds).collect();
             if obstacles.is_empty() && state.running.len() >= self.policy.jobs {
@@ -283,10 +258,7 @@ impl Jobs {
     }
 
     fn start(self: &Arc<Self>, state: &mut State, live: &Arc<Live>) -> Result<(), Error> {
-        let job = Job {
-            state: JobState::Running as i32,
-            ..live.job()
-        };
+        let job = Job { state: JobState::Running as i32, ..live.job() };
         let (id, creator) = (job.id, Caller::of(&job));
         let spec = state.records.spec(id)?;
         state.records.atomically(|records| records.save(&job))?;
@@ -310,17 +282,9 @@ impl Jobs {
             jobs.schedule(&mut state);
             jobs.run_ended.notify_all();
         };
-        let thread = std::thread::Builder::new()
-            .name(format!("job {id}"))
-            .stack_size(STACK_BYTES);
+        let thread = std::thread::Builder::new().name(format!("job {id}")).stack_size(STACK_BYTES);
         thread.spawn(work).map_err(Error::internal)?;
-        state.running.insert(
-            id,
-            Run {
-                monitor,
-                suspended: false,
-            },
-        );
+        state.running.insert(id, Run { monitor, suspended: false });
         Ok(())
     }
 }
@@ -336,8 +300,7 @@ impl State {
     }
 
     fn job(&self, caller: Caller, id: u64) -> Result<Job, Error> {
-        self.active(caller, id)
-            .map_or_else(|| self.recorded(caller, id), |live| Ok(live.job()))
+        self.active(caller, id).map_or_else(|| self.recorded(caller, id), |live| Ok(live.job()))
     }
 
     fn stopped_job(&self, caller: Caller, id: u64) -> Result<Job, Error> {
@@ -373,9 +336,7 @@ impl State {
     fn check_room(&self) -> Result<(), Error> {
         match self.active.len() {
             _ if self.draining => Err(Error::Stopping),
-            MAX_ACTIVE.. => Err(Error::Exhausted(format!(
-                "{MAX_ACTIVE} jobs are queued already"
-            ))),
+            MAX_ACTIVE.. => Err(Error::Exhausted(format!("{MAX_ACTIVE} jobs are queued already"))),
             _ => Ok(()),
         }
     }
@@ -383,10 +344,7 @@ impl State {
     /// Records how a job stopped, and only then tells its watchers. A suspended one is queued again.
     fn conclude(&mut self, live: &Live, outcome: Outcome) {
         let mut job = live.job();
-        let suspended = self
-            .running
-            .remove(&job.id)
-            .is_some_and(|run| run.suspended);
+        let suspended = self.running.remove(&job.id).is_some_and(|run| run.suspended);
         if suspended && outcome.state == JobState::Cancelled {
             job.set_state(JobState::Queued);
         } else {
@@ -394,12 +352,9 @@ impl State {
             (job.error, job.report) = (abridge(&outcome.error), outcome.report);
         }
         // A failed job has no model, not even the hypothesis of an earlier run.
-        let dot = outcome
-            .dot
-            .or((outcome.state == JobState::Failed).then(String::new));
+        let dot = outcome.dot.or((outcome.state == JobState::Failed).then(String::new));
         let saved = self.records.atomically(|records| {
-            dot.iter()
-                .try_for_each(|dot| records.set_dot(job.id, dot))?;
+            dot.iter().try_for_each(|dot| records.set_dot(job.id, dot))?;
             records.set_remarks(job.id, live.remarks())?;
             records.save(&job)
         });
@@ -421,21 +376,12 @@ impl State {
     }
 
     fn enqueue(&mut self, mut job: Job, needs: Needs, crashes: u32) -> Arc<Live> {
-        let Needs {
-            mut resources,
-            roles,
-        } = needs;
+        let Needs { mut resources, roles } = needs;
         // Jobs on their last try take turns, so that the one to blame takes no other with it.
         resources.extend((crashes + 1 == MAX_CRASHES).then(|| "the last try".to_owned()));
         job.set_state(JobState::Queued);
         let (id, live) = (job.id, Live::new(job, roles, Vec::new()));
-        self.active.insert(
-            id,
-            Active {
-                live: live.clone(),
-                resources,
-            },
-        );
+        self.active.insert(id, Active { live: live.clone(), resources });
         live
     }
 }

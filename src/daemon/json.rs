@@ -71,9 +71,7 @@ impl Form {
         if descriptor.full_name() == DURATION {
             let duration: prost_types::Duration =
                 message.transcode_to().map_err(Error::internal)?;
-            let duration = duration
-                .try_into()
-                .map_err(|error| Error::invalid("", error))?;
+            let duration = duration.try_into().map_err(|error| Error::invalid("", error))?;
             return Ok(humantime::format_duration(duration).to_string().into());
         }
         if descriptor.full_name() == TIMESTAMP {
@@ -116,23 +114,14 @@ impl Form {
                 variant.ok_or_else(unknown)?.1.replace('_', "-").into()
             }
             (Field::List(items), _) => {
-                let item = |(i, item)| {
-                    self.field(item, kind)
-                        .map_err(|e| e.within(&format!("[{i}]")))
-                };
-                items
-                    .iter()
-                    .enumerate()
-                    .map(item)
-                    .collect::<Result<_, _>>()?
+                let item =
+                    |(i, item)| self.field(item, kind).map_err(|e| e.within(&format!("[{i}]")));
+                items.iter().enumerate().map(item).collect::<Result<_, _>>()?
             }
             (Field::Map(entries), Kind::Message(entry)) => {
                 let kind = entry.map_entry_value_field().kind();
                 let entry = |(key, value): (&MapKey, _)| {
-                    Ok((
-                        key.as_str().unwrap_or_default().to_owned(),
-                        self.field(value, &kind)?,
-                    ))
+                    Ok((key.as_str().unwrap_or_default().to_owned(), self.field(value, &kind)?))
                 };
                 entries.iter().map(entry).collect::<Result<_, Error>>()?
             }
@@ -148,9 +137,7 @@ fn build(descriptor: MessageDescriptor, json: Value) -> Result<DynamicMessage, S
         (DURATION, Value::String(text)) => {
             let duration = humantime::parse_duration(&text).map_err(|error| error.to_string())?;
             let duration = prost_types::Duration::try_from(duration).map_err(|e| e.to_string())?;
-            message
-                .transcode_from(&duration)
-                .map_err(|error| error.to_string())?;
+            message.transcode_from(&duration).map_err(|error| error.to_string())?;
             return Ok(message);
         }
         (_, Value::String(variant)) => json!({ variant: {} }),
@@ -164,9 +151,7 @@ fn build(descriptor: MessageDescriptor, json: Value) -> Result<DynamicMessage, S
         let field =
             field.ok_or_else(|| format!("{} has no field for `{key}`", descriptor.name()))?;
         let value = build_field(&field, value)?;
-        message
-            .try_set_field(&field, value)
-            .map_err(|error| error.to_string())?;
+        message.try_set_field(&field, value).map_err(|error| error.to_string())?;
     }
     Ok(message)
 }
@@ -176,11 +161,7 @@ fn build_field(field: &FieldDescriptor, json: Value) -> Result<Field, String> {
         (Kind::Message(entry), Value::Object(entries)) if field.is_map() => {
             let field = entry.map_entry_value_field();
             let entry = |(key, value)| Ok((MapKey::String(key), build_one(&field, value)?));
-            entries
-                .into_iter()
-                .map(entry)
-                .collect::<Result<_, _>>()
-                .map(Field::Map)
+            entries.into_iter().map(entry).collect::<Result<_, _>>().map(Field::Map)
         }
         (_, Value::Array(items)) if field.is_list() => {
             let items = items.into_iter().map(|item| build_one(field, item));
@@ -200,14 +181,8 @@ fn build_one(field: &FieldDescriptor, json: Value) -> Result<Field, String> {
         (Kind::Bool, json) => json.as_bool().map(Field::Bool),
         (Kind::Double, json) => json.as_f64().map(Field::F64),
         (Kind::Uint64, json) => json.as_u64().map(Field::U64),
-        (Kind::Uint32, json) => json
-            .as_u64()
-            .and_then(|n| n.try_into().ok())
-            .map(Field::U32),
-        (Kind::Int32, json) => json
-            .as_i64()
-            .and_then(|n| n.try_into().ok())
-            .map(Field::I32),
+        (Kind::Uint32, json) => json.as_u64().and_then(|n| n.try_into().ok()).map(Field::U32),
+        (Kind::Int32, json) => json.as_i64().and_then(|n| n.try_into().ok()).map(Field::I32),
         _ => None,
     };
     value.ok_or_else(|| format!("{} cannot hold its value", field.full_name()))

@@ -61,9 +61,8 @@ impl Remarks {
     /// Those after the first `seen`, which then counts them too.
     fn after(&self, seen: &mut usize) -> Vec<Remark> {
         let missed = self.dropped.saturating_sub(*seen);
-        let gap = (missed > 0).then(|| Remark {
-            text: Some(Text::Note(format!("{missed} remarks are left out"))),
-        });
+        let gap = (missed > 0)
+            .then(|| Remark { text: Some(Text::Note(format!("{missed} remarks are left out"))) });
         let new = self.kept.range(*seen + missed - self.dropped..);
         *seen = self.dropped + self.kept.len();
         gap.into_iter().chain(new.cloned()).collect()
@@ -72,20 +71,9 @@ impl Remarks {
 
 impl Live {
     pub fn new(job: Job, roles: Roles, remarks: Vec<Remark>) -> Arc<Self> {
-        let remarks = Remarks {
-            kept: remarks.into(),
-            ..Remarks::default()
-        };
-        let view = watch::Sender::new(View {
-            job,
-            remarks,
-            ..View::default()
-        });
-        Arc::new(Self {
-            roles,
-            roster: Roster::default(),
-            view,
-        })
+        let remarks = Remarks { kept: remarks.into(), ..Remarks::default() };
+        let view = watch::Sender::new(View { job, remarks, ..View::default() });
+        Arc::new(Self { roles, roster: Roster::default(), view })
     }
 
     /// Whether it has the clients that it needs.
@@ -114,8 +102,7 @@ impl Live {
 
     /// Shows the job in a new state; with the counters of its run, if it has one.
     pub fn publish(&self, job: Job, monitor: Option<Arc<Monitor>>) {
-        self.view
-            .send_modify(|view| (view.job, view.monitor) = (job, monitor));
+        self.view.send_modify(|view| (view.job, view.monitor) = (job, monitor));
     }
 
     /// What a run reports to.
@@ -138,12 +125,7 @@ impl Live {
     }
 
     pub fn watch(self: Arc<Self>) -> Watcher {
-        Watcher {
-            changes: self.view.subscribe(),
-            live: self,
-            last: None,
-            seen: 0,
-        }
+        Watcher { changes: self.view.subscribe(), live: self, last: None, seen: 0 }
     }
 }
 
@@ -200,10 +182,7 @@ impl proto::Progress {
     /// Shows these counters on a local monitor.
     pub fn mirror(&self, monitor: &Monitor) {
         monitor.set_states(self.states as usize);
-        monitor.set_cost(crate::query::Cost {
-            resets: self.resets,
-            inputs: self.inputs,
-        });
+        monitor.set_cost(crate::query::Cost { resets: self.resets, inputs: self.inputs });
         monitor.set_phase(Phase::from_repr(self.phase as u8).unwrap_or_default());
     }
 }
@@ -229,9 +208,7 @@ mod tests {
         remarks.push(remark(0));
         assert!(remarks.after(&mut seen) == [remark(0)]);
         (1..6).for_each(|i| remarks.push(remark(i)));
-        let gap = Remark {
-            text: Some(Text::Note("3 remarks are left out".to_owned())),
-        };
+        let gap = Remark { text: Some(Text::Note("3 remarks are left out".to_owned())) };
         assert!(remarks.after(&mut seen) == [gap, remark(4), remark(5)]);
         assert!(remarks.after(&mut seen).is_empty());
     }

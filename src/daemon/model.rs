@@ -39,17 +39,10 @@ pub fn parts(document: &Document) -> Vec<proto::Model> {
             Kind::Rfsa => proto::Kind::Rfsa,
         } as i32,
         unfinished: document.unfinished,
-        initial: document
-            .initial()
-            .iter()
-            .map(|q| q.index() as u32)
-            .collect(),
+        initial: document.initial().iter().map(|q| q.index() as u32).collect(),
         ..proto::Model::default()
     };
-    let mut parts = Parts {
-        parts: vec![head],
-        bytes: 0,
-    };
+    let mut parts = Parts { parts: vec![head], bytes: 0 };
     for input in model.inputs.names() {
         parts.add(input.to_owned(), |part| &mut part.inputs);
     }
@@ -91,35 +84,21 @@ pub fn compare(
     request: proto::CompareModelsRequest,
     caller: Caller,
 ) -> Result<proto::CompareModelsResponse, Error> {
-    let settings = proto::Learn {
-        kind: request.kind,
-        ..proto::Learn::default()
-    };
+    let settings = proto::Learn { kind: request.kind, ..proto::Learn::default() };
     let crate::job::Learn { kind, .. } = json::read(&settings, Form::Settings)?;
     let read = |field, text| {
-        let document = dot::read_any(
-            text,
-            &ReadOptions {
-                kind,
-                ..ReadOptions::default()
-            },
-        );
+        let document = dot::read_any(text, &ReadOptions { kind, ..ReadOptions::default() });
         let document = document.map_err(|error| Error::invalid(field, error))?;
         match &document.model.automaton {
             Automaton::Nfa(nfa)
                 if caller == Caller::Guest && !nfa.determinize(MAX_SUBSETS).complete =>
             {
-                Err(Error::Exhausted(format!(
-                    "the DFA of {field} has over {MAX_SUBSETS} states"
-                )))
+                Err(Error::Exhausted(format!("the DFA of {field} has over {MAX_SUBSETS} states")))
             }
             _ => Ok(document),
         }
     };
-    let (old, new) = (
-        read("old_dot", &request.old_dot)?,
-        read("new_dot", &request.new_dot)?,
-    );
+    let (old, new) = (read("old_dot", &request.old_dot)?, read("new_dot", &request.new_dot)?);
     let diff = crate::check::diff(&old, &new).map_err(|error| Error::invalid("new_dot", error))?;
     json::write(&diff)
 }

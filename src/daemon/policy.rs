@@ -42,10 +42,7 @@ impl Policy {
             };
             let job = JobFile::load(&path).map_err(|error| error.message)?;
             if systems.insert(name.clone(), Job { name, ..job }).is_some() {
-                return Err(format!(
-                    "{}: another file declares this name",
-                    path.display()
-                ));
+                return Err(format!("{}: another file declares this name", path.display()));
             }
         }
         Ok(systems)
@@ -59,12 +56,7 @@ impl Policy {
             };
             Ok(proto::DeclaredSystem {
                 name: job.name.clone(),
-                inputs: config
-                    .inputs
-                    .0
-                    .iter()
-                    .map(|input| input.name.clone())
-                    .collect(),
+                inputs: config.inputs.0.iter().map(|input| input.name.clone()).collect(),
                 learn: Some(json::write(&job.learn)?),
                 limits: Some(json::write(&job.limits)?),
             })
@@ -75,10 +67,7 @@ impl Policy {
     /// The job that a spec stands for, if the caller may run it. Nothing is read or started.
     pub(super) fn admit(&self, spec: &proto::JobSpec, caller: Caller) -> Result<Job, Error> {
         if spec.name.len() > MAX_NAME {
-            return Err(Error::invalid(
-                "name",
-                format!("a name has at most {MAX_NAME} bytes"),
-            ));
+            return Err(Error::invalid("name", format!("a name has at most {MAX_NAME} bytes")));
         }
         let declared = match &spec.subject {
             None => return Err(Error::invalid("subject", "the job names no system")),
@@ -94,31 +83,19 @@ impl Policy {
             Some(_) => None,
         };
         let names_file = |property: &proto::Property| {
-            property
-                .forbidden
-                .as_ref()
-                .is_some_and(|text| !text.contains('{'))
+            property.forbidden.as_ref().is_some_and(|text| !text.contains('{'))
         };
         if let Some(i) = spec.properties.iter().position(names_file)
             && caller == Caller::Guest
         {
             let message = "only the owner may name a file; give the DOT itself";
-            return Err(Error::forbidden(
-                format!("properties[{i}].forbidden"),
-                message,
-            ));
+            return Err(Error::forbidden(format!("properties[{i}].forbidden"), message));
         }
         let mut job = resolve(spec, declared)?;
         if let Some(declared) = declared {
             for (field, same) in [
-                (
-                    "learn.instances",
-                    job.learn.instances == declared.learn.instances,
-                ),
-                (
-                    "limits.repeats",
-                    job.limits.repeats == declared.limits.repeats,
-                ),
+                ("learn.instances", job.learn.instances == declared.learn.instances),
+                ("limits.repeats", job.limits.repeats == declared.limits.repeats),
             ] {
                 if !same {
                     return Err(Error::forbidden(
@@ -132,27 +109,9 @@ impl Policy {
         let binding = caller == Caller::Guest;
         let (asked, daemon) = (&mut job.limits, &self.limits);
         confine("time", &mut asked.time, own.time, daemon.time, binding)?;
-        confine(
-            "resets",
-            &mut asked.resets,
-            own.resets,
-            daemon.resets,
-            binding,
-        )?;
-        confine(
-            "inputs",
-            &mut asked.inputs,
-            own.inputs,
-            daemon.inputs,
-            binding,
-        )?;
-        confine(
-            "states",
-            &mut asked.states,
-            own.states,
-            daemon.states,
-            binding,
-        )?;
+        confine("resets", &mut asked.resets, own.resets, daemon.resets, binding)?;
+        confine("inputs", &mut asked.inputs, own.inputs, daemon.inputs, binding)?;
+        confine("states", &mut asked.states, own.states, daemon.states, binding)?;
         confine(
             "observations",
             &mut asked.observations,
@@ -175,10 +134,7 @@ fn confine<T: Copy + Ord + serde::Serialize>(
     *asked = asked.or(daemon);
     match declared.or(daemon.filter(|_| binding)) {
         Some(most) if *asked > Some(most) => {
-            let message = format!(
-                "the operator's limit on {name} is {}",
-                serde_json::json!(most)
-            );
+            let message = format!("the operator's limit on {name} is {}", serde_json::json!(most));
             Err(Error::forbidden(format!("limits.{name}"), message))
         }
         _ => Ok(()),

@@ -15,8 +15,7 @@ pub(super) const DESCRIPTORS: &[u8] = tonic::include_file_descriptor_set!("descr
 pub fn descriptor<M: prost::Name>() -> MessageDescriptor {
     static POOL: LazyLock<DescriptorPool> =
         LazyLock::new(|| DescriptorPool::decode(DESCRIPTORS).expect("the build checked them"));
-    POOL.get_message_by_name(&M::full_name())
-        .expect("it was generated from them")
+    POOL.get_message_by_name(&M::full_name()).expect("it was generated from them")
 }
 
 impl JobState {

@@ -38,10 +38,7 @@ pub struct Records(Connection);
 impl Records {
     pub fn open(path: &Path) -> Result<Self, Error> {
         let records = Self(Connection::open(path)?);
-        match records
-            .0
-            .pragma_query_value(None, "user_version", |row| row.get(0))?
-        {
+        match records.0.pragma_query_value(None, "user_version", |row| row.get(0))? {
             0 => records.0.execute_batch(&format!(
                 "PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL;
                  BEGIN; {SCHEMA} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
@@ -53,9 +50,7 @@ impl Records {
                 )));
             }
         }
-        records
-            .0
-            .execute_batch("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;")?;
+        records.0.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;")?;
         Ok(records)
     }
 
@@ -79,10 +74,8 @@ impl Records {
     ) -> Result<Option<u64>, Error> {
         let query = "SELECT id, request_crc FROM jobs WHERE guest = ? AND request_id = ?";
         let key = params![caller == Caller::Guest, request_id];
-        let row: Option<(i64, u32)> = self
-            .0
-            .query_one(query, key, |row| row.try_into())
-            .optional()?;
+        let row: Option<(i64, u32)> =
+            self.0.query_one(query, key, |row| row.try_into()).optional()?;
         match row {
             Some((id, known)) if known != crc(spec) => Err(Error::Conflict(id as u64)),
             _ => Ok(row.map(|(id, _)| id as u64)),
@@ -93,19 +86,13 @@ impl Records {
     pub fn insert(&self, caller: Caller, request_id: &str, spec: &JobSpec) -> Result<u64, Error> {
         let insert =
             "INSERT INTO jobs (guest, request_id, request_crc) VALUES (?, nullif(?, ''), ?)";
-        self.0.execute(
-            insert,
-            params![caller == Caller::Guest, request_id, crc(spec)],
-        )?;
+        self.0.execute(insert, params![caller == Caller::Guest, request_id, crc(spec)])?;
         Ok(self.0.last_insert_rowid() as u64)
     }
 
     pub fn save(&self, job: &Job) -> Result<(), Error> {
         let mut summary = job.clone();
-        let report = Job {
-            report: summary.report.take(),
-            ..Job::default()
-        };
+        let report = Job { report: summary.report.take(), ..Job::default() };
         let update = "UPDATE jobs SET name = ?, state = ?, summary = ? WHERE id = ?";
         self.0.execute(
             update,
@@ -115,16 +102,14 @@ impl Records {
     }
 
     pub fn delete(&self, id: u64) -> Result<(), Error> {
-        self.0
-            .execute("DELETE FROM jobs WHERE id = ?", [id as i64])?;
+        self.0.execute("DELETE FROM jobs WHERE id = ?", [id as i64])?;
         Ok(())
     }
 
     /// A job with its report, if the caller may know of it.
     pub fn job(&self, caller: Caller, id: u64) -> Result<Job, Error> {
-        let mut query = self
-            .0
-            .prepare_cached("SELECT summary FROM jobs WHERE id = ? AND (guest OR ?)")?;
+        let mut query =
+            self.0.prepare_cached("SELECT summary FROM jobs WHERE id = ? AND (guest OR ?)")?;
         let key = params![id as i64, caller == Caller::Owner];
         let summary: Option<Vec<u8>> = query.query_one(key, |row| row.get(0)).optional()?;
         let mut job = Job::decode(&*summary.ok_or_else(|| Error::NotFound(format!("job {id}")))?)?;
@@ -149,20 +134,16 @@ impl Records {
     /// The jobs that had not stopped when the daemon did. Those that were running count a crash.
     pub fn recover(&self) -> Result<Vec<Job>, Error> {
         let states = [JobState::Queued as i32, JobState::Running as i32];
-        self.0.execute(
-            "UPDATE jobs SET crashes = crashes + 1, state = ? WHERE state = ?",
-            states,
-        )?;
+        self.0
+            .execute("UPDATE jobs SET crashes = crashes + 1, state = ? WHERE state = ?", states)?;
         self.summaries("SELECT summary FROM jobs WHERE state = ?", [states[0]])
     }
 
     /// In how many crashes of the daemon a job was running.
     pub fn crashes(&self, id: u64) -> Result<u32, Error> {
-        Ok(self.0.query_one(
-            "SELECT crashes FROM jobs WHERE id = ?",
-            [id as i64],
-            |row| row.get(0),
-        )?)
+        Ok(self
+            .0
+            .query_one("SELECT crashes FROM jobs WHERE id = ?", [id as i64], |row| row.get(0))?)
     }
 
     pub fn spec(&self, id: u64) -> Result<JobSpec, Error> {
@@ -187,11 +168,7 @@ impl Records {
     }
 
     pub fn set_remarks(&self, id: u64, remarks: Vec<Remark>) -> Result<(), Error> {
-        self.set_part(
-            id,
-            "remarks",
-            &WatchJobResponse { job: None, remarks }.encode_to_vec(),
-        )
+        self.set_part(id, "remarks", &WatchJobResponse { job: None, remarks }.encode_to_vec())
     }
 
     fn summaries(&self, query: &str, parameters: impl rusqlite::Params) -> Result<Vec<Job>, Error> {
@@ -201,17 +178,14 @@ impl Records {
     }
 
     fn part(&self, id: u64, part: &str) -> Result<Vec<u8>, Error> {
-        let mut query = self
-            .0
-            .prepare_cached("SELECT bytes FROM parts WHERE job = ? AND part = ?")?;
+        let mut query =
+            self.0.prepare_cached("SELECT bytes FROM parts WHERE job = ? AND part = ?")?;
         let bytes = query.query_one(params![id as i64, part], |row| row.get(0));
         Ok(bytes.optional()?.unwrap_or_default())
     }
 
     fn set_part(&self, id: u64, part: &str, bytes: &[u8]) -> Result<(), Error> {
-        let mut insert = self
-            .0
-            .prepare_cached("INSERT OR REPLACE INTO parts VALUES (?, ?, ?)")?;
+        let mut insert = self.0.prepare_cached("INSERT OR REPLACE INTO parts VALUES (?, ?, ?)")?;
         insert.execute(params![id as i64, part, bytes])?;
         Ok(())
     }

@@ -78,11 +78,7 @@ pub async fn serve(mut options: Options, ready: impl FnOnce(&[Address])) -> Resu
     let directory = state.join("daemon");
     let _lock = claim(&directory)?;
     allow_open_files();
-    if !options
-        .addresses
-        .iter()
-        .any(|address| matches!(address, Address::Unix(_)))
-    {
+    if !options.addresses.iter().any(|address| matches!(address, Address::Unix(_))) {
         options.addresses.push(Address::default_socket()?);
     }
     let (mut listeners, mut addresses) = (Vec::new(), Vec::new());
@@ -109,10 +105,7 @@ pub async fn serve(mut options: Options, ready: impl FnOnce(&[Address])) -> Resu
     let jobs = Jobs::open(&directory, options.policy)
         .map_err(|error| format!("{}: {error}", directory.display()))?;
     let (stop, stopping) = watch::channel(false);
-    let service = Service {
-        jobs: jobs.clone(),
-        stopping,
-    };
+    let service = Service { jobs: jobs.clone(), stopping };
     let routes = routes(&service).await;
     let mut servers = JoinSet::new();
     for listener in listeners {
@@ -141,11 +134,7 @@ pub async fn serve(mut options: Options, ready: impl FnOnce(&[Address])) -> Resu
 fn allow_open_files() {
     let mut limit = getrlimit(Resource::Nofile);
     if limit.current.is_some_and(|current| current < OPEN_FILES) {
-        limit.current = Some(
-            limit
-                .maximum
-                .map_or(OPEN_FILES, |most| most.min(OPEN_FILES)),
-        );
+        limit.current = Some(limit.maximum.map_or(OPEN_FILES, |most| most.min(OPEN_FILES)));
         if let Err(error) = setrlimit(Resource::Nofile, limit) {
             tracing::warn!("the limit on open files was not raised: {error}");
         }
@@ -159,18 +148,16 @@ fn claim(directory: &Path) -> Result<File, String> {
     let file = File::open(directory).map_err(|error| format!("{place}: {error}"))?;
     match file.try_lock() {
         Ok(()) => Ok(file),
-        Err(fs::TryLockError::WouldBlock) => Err(format!(
-            "another daemon is using {place}; MYHILL_STATE_DIR names another place"
-        )),
+        Err(fs::TryLockError::WouldBlock) => {
+            Err(format!("another daemon is using {place}; MYHILL_STATE_DIR names another place"))
+        }
         Err(error) => Err(format!("{place}: {error}")),
     }
 }
 
 fn listen_for_owner(path: &Path) -> io::Result<(Listener, Address)> {
     let path = std::path::absolute(path)?;
-    let is_socket = path
-        .symlink_metadata()
-        .is_ok_and(|file| file.file_type().is_socket());
+    let is_socket = path.symlink_metadata().is_ok_and(|file| file.file_type().is_socket());
     let refused = |error: io::Error| error.kind() == io::ErrorKind::ConnectionRefused;
     // A daemon that was killed leaves its socket behind.
     if is_socket && std::os::unix::net::UnixStream::connect(&path).is_err_and(refused) {
@@ -194,21 +181,13 @@ async fn listen_for_guests(
             let identity = Identity::from_pem(read(certificate)?, read(key)?);
             let tls = ServerTlsConfig::new().identity(identity).timeout(KEEPALIVE);
             let fail = |error| {
-                format!(
-                    "{} and {}: {}",
-                    certificate.display(),
-                    key.display(),
-                    causes(&error)
-                )
+                format!("{} and {}: {}", certificate.display(), key.display(), causes(&error))
             };
             server.tls_config(tls).map_err(fail)?
         }
         None => require_loopback(&resolved, "--tls-cert and --tls-key").map(|()| server)?,
     };
-    let token = options
-        .token_file
-        .as_deref()
-        .map_or_else(|| Token::keep_in(state), Token::read)?;
+    let token = options.token_file.as_deref().map_or_else(|| Token::keep_in(state), Token::read)?;
     let fail = |error| format!("{address}: {error}");
     let listener = TcpListener::bind(&*resolved).await.map_err(fail)?;
     let bound = Address::Tcp(listener.local_addr().map_err(fail)?.to_string());
@@ -241,19 +220,13 @@ impl Listener {
             Self::Owner(listener, _file) => {
                 let mut server = Server::builder().layer(InterceptorLayer::new(admit_owner));
                 let incoming = UnixListenerStream::new(listener);
-                server
-                    .add_routes(routes)
-                    .serve_with_incoming_shutdown(incoming, stopped)
-                    .await
+                server.add_routes(routes).serve_with_incoming_shutdown(incoming, stopped).await
             }
             Self::Guests(listener, server, token) => {
                 let mut server =
                     server.layer(InterceptorLayer::new(move |request| token.admit(request)));
                 let incoming = TcpIncoming::from(listener).with_nodelay(Some(true));
-                server
-                    .add_routes(routes)
-                    .serve_with_incoming_shutdown(incoming, stopped)
-                    .await
+                server.add_routes(routes).serve_with_incoming_shutdown(incoming, stopped).await
             }
         };
         if let Err(error) = served {

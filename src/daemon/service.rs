@@ -36,10 +36,7 @@ pub struct Service {
 }
 
 fn open<T>(request: Request<T>) -> (Caller, T) {
-    let caller = *request
-        .extensions()
-        .get()
-        .expect("every listener admits its callers");
+    let caller = *request.extensions().get().expect("every listener admits its callers");
     (caller, request.into_inner())
 }
 
@@ -50,9 +47,7 @@ impl Service {
         work: impl FnOnce(&Arc<Jobs>) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Error> {
         let jobs = self.jobs.clone();
-        tokio::task::spawn_blocking(move || work(&jobs))
-            .await
-            .map_err(Error::internal)?
+        tokio::task::spawn_blocking(move || work(&jobs)).await.map_err(Error::internal)?
     }
 
     /// A stream that `feed` fills, until its reader leaves or the daemon stops.
@@ -88,9 +83,7 @@ impl Service {
         else {
             return Err(Error::invalid("hello", "the first message must be a hello").into());
         };
-        let live = self
-            .call(move |jobs| jobs.live(caller, hello.job_id))
-            .await?;
+        let live = self.call(move |jobs| jobs.live(caller, hello.job_id)).await?;
         if !live.job().state().has_stopped() {
             // Declared before the orders, so that it is dropped after them.
             let presence = Presence(self.jobs.clone());
@@ -142,9 +135,7 @@ impl JobService for Service {
             let message = format!("a request id has at most {MAX_REQUEST_ID} bytes");
             return Err(Error::invalid("request_id", message).into());
         }
-        let job = self
-            .call(move |jobs| jobs.create(caller, &request_id, &spec))
-            .await?;
+        let job = self.call(move |jobs| jobs.create(caller, &request_id, &spec)).await?;
         Ok(Response::new(CreateJobResponse { job: Some(job) }))
     }
 
@@ -155,14 +146,7 @@ impl JobService for Service {
     }
 
     async fn list_jobs(&self, request: Request<ListJobsRequest>) -> Answered<ListJobsResponse> {
-        let (
-            caller,
-            ListJobsRequest {
-                page_size,
-                page_token,
-                name,
-            },
-        ) = open(request);
+        let (caller, ListJobsRequest { page_size, page_token, name }) = open(request);
         let size = match u32::try_from(page_size) {
             Ok(0) => DEFAULT_PAGE,
             Ok(size) => size.min(MAX_PAGE),
@@ -174,28 +158,18 @@ impl JobService for Service {
                 .parse()
                 .map_err(|_| Error::invalid("page_token", "no page gave this token"))?,
         };
-        let mut jobs = self
-            .call(move |jobs| jobs.list(caller, below, name.as_deref(), size + 1))
-            .await?;
+        let mut jobs =
+            self.call(move |jobs| jobs.list(caller, below, name.as_deref(), size + 1)).await?;
         let more = jobs.len() > size as usize;
         jobs.truncate(size as usize);
-        let next_page_token = jobs
-            .last()
-            .filter(|_| more)
-            .map(|job| job.id.to_string())
-            .unwrap_or_default();
-        Ok(Response::new(ListJobsResponse {
-            jobs,
-            next_page_token,
-        }))
+        let next_page_token =
+            jobs.last().filter(|_| more).map(|job| job.id.to_string()).unwrap_or_default();
+        Ok(Response::new(ListJobsResponse { jobs, next_page_token }))
     }
 
     async fn watch_job(&self, request: Request<WatchJobRequest>) -> Answered<Self::WatchJobStream> {
         let (caller, WatchJobRequest { job_id }) = open(request);
-        let mut watcher = self
-            .call(move |jobs| jobs.live(caller, job_id))
-            .await?
-            .watch();
+        let mut watcher = self.call(move |jobs| jobs.live(caller, job_id)).await?.watch();
         self.stream(|outbox| async move {
             while let Some(news) = watcher.next().await {
                 send(&outbox, Ok(news)).await;
@@ -207,16 +181,12 @@ impl JobService for Service {
     async fn cancel_job(&self, request: Request<CancelJobRequest>) -> Answered<CancelJobResponse> {
         let (caller, CancelJobRequest { job_id }) = open(request);
         let live = self.call(move |jobs| jobs.cancel(caller, job_id)).await?;
-        Ok(Response::new(CancelJobResponse {
-            job: Some(live.stopped().await),
-        }))
+        Ok(Response::new(CancelJobResponse { job: Some(live.stopped().await) }))
     }
 
     async fn resume_job(&self, request: Request<ResumeJobRequest>) -> Answered<ResumeJobResponse> {
         let (caller, ResumeJobRequest { job_id, spec }) = open(request);
-        let job = self
-            .call(move |jobs| jobs.resume(caller, job_id, spec))
-            .await?;
+        let job = self.call(move |jobs| jobs.resume(caller, job_id, spec)).await?;
         Ok(Response::new(ResumeJobResponse { job: Some(job) }))
     }
 
@@ -237,10 +207,7 @@ impl JobService for Service {
             }
             let document =
                 dot::read_document(&text, &Default::default()).map_err(Error::internal)?;
-            Ok(model::parts(&document)
-                .into_iter()
-                .map(Part::Model)
-                .collect())
+            Ok(model::parts(&document).into_iter().map(Part::Model).collect())
         };
         let parts = self.call(split).await?;
         self.stream(|outbox| async move {
@@ -260,9 +227,7 @@ impl JobService for Service {
     }
 
     async fn list_systems(&self, _: Request<ListSystemsRequest>) -> Answered<ListSystemsResponse> {
-        Ok(Response::new(ListSystemsResponse {
-            systems: self.jobs.policy.declared()?,
-        }))
+        Ok(Response::new(ListSystemsResponse { systems: self.jobs.policy.declared()? }))
     }
 }
 
@@ -273,8 +238,6 @@ impl ModelService for Service {
         request: Request<CompareModelsRequest>,
     ) -> Answered<CompareModelsResponse> {
         let (caller, request) = open(request);
-        Ok(Response::new(
-            self.call(move |_| model::compare(request, caller)).await?,
-        ))
+        Ok(Response::new(self.call(move |_| model::compare(request, caller)).await?))
     }
 }

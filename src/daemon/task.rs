@@ -52,11 +52,7 @@ pub struct Outcome {
 impl Outcome {
     /// The outcome of a job that has no report.
     pub fn bare(state: JobState, error: impl ToString) -> Self {
-        Self {
-            state,
-            error: error.to_string(),
-            ..Self::default()
-        }
+        Self { state, error: error.to_string(), ..Self::default() }
     }
 
     /// The outcome of a run, even of one that panics.
@@ -67,13 +63,8 @@ impl Outcome {
             Ok(Err(error)) => Self::bare(JobState::Refused, error),
             Err(panic) => {
                 let formatted = panic.downcast_ref::<String>().map(String::as_str);
-                let cause = formatted
-                    .or(panic.downcast_ref::<&str>().copied())
-                    .unwrap_or_default();
-                Self::bare(
-                    JobState::Failed,
-                    format!("a bug in myhill stopped this job: {cause}"),
-                )
+                let cause = formatted.or(panic.downcast_ref::<&str>().copied()).unwrap_or_default();
+                Self::bare(JobState::Failed, format!("a bug in myhill stopped this job: {cause}"))
             }
         }
     }
@@ -110,23 +101,13 @@ impl<'a> Task<'a> {
     pub fn new(spec: &'a proto::JobSpec, caller: Caller, policy: &Policy) -> Result<Self, Error> {
         let mut job = policy.admit(spec, caller)?;
         let against = spec.against.as_deref().map(|text| {
-            let read = |kind| {
-                dot::read_any(
-                    text,
-                    &ReadOptions {
-                        kind,
-                        initial: None,
-                    },
-                )
-            };
+            let read = |kind| dot::read_any(text, &ReadOptions { kind, initial: None });
             let document = read(None)
                 .or_else(|_| read(job.learn.kind))
                 .map_err(|error| Invalid::at("against", error))?;
             check::agree_on_kind(&mut job, &document.model)
         });
-        let against = against
-            .transpose()
-            .map_err(|invalid| blame(spec, invalid))?;
+        let against = against.transpose().map_err(|invalid| blame(spec, invalid))?;
         if against.is_some() && spec.reuse.is_some() {
             return Err(Error::invalid("reuse", "a check never uses stored answers"));
         }
@@ -135,20 +116,11 @@ impl<'a> Task<'a> {
             _ => Target::open(&job).map(Some),
         };
         let target = target.map_err(|invalid| blame(spec, invalid))?;
-        let timeout = spec
-            .client_timeout
-            .map_or(Ok(CLIENT_TIMEOUT), Duration::try_from);
+        let timeout = spec.client_timeout.map_or(Ok(CLIENT_TIMEOUT), Duration::try_from);
         let timeout = timeout.ok().filter(|timeout| !timeout.is_zero());
         let timeout = timeout
             .ok_or_else(|| Error::invalid("client_timeout", "the timeout must be above 0"))?;
-        Ok(Self {
-            spec,
-            caller,
-            job,
-            target,
-            against,
-            timeout,
-        })
+        Ok(Self { spec, caller, job, target, against, timeout })
     }
 
     /// Checks all that can be checked without sending anything.
@@ -160,16 +132,11 @@ impl<'a> Task<'a> {
         };
         planned.map_err(|invalid| blame(self.spec, invalid))?;
         let blueprint = self.target.as_ref().and_then(Target::blueprint);
-        let mut resources = blueprint
-            .map(|blueprint| blueprint.resources())
-            .unwrap_or_default();
+        let mut resources = blueprint.map(|blueprint| blueprint.resources()).unwrap_or_default();
         if let Some(Named::Declared(name)) = &self.spec.subject {
             resources.push(format!("declared:{name}"));
         }
-        let roles = Roles {
-            system: self.target.is_none(),
-            oracle: self.spec.client_oracle,
-        };
+        let roles = Roles { system: self.target.is_none(), oracle: self.spec.client_oracle };
         Ok(Needs { resources, roles })
     }
 
@@ -192,13 +159,9 @@ impl<'a> Task<'a> {
             let report = self.plan_check(model, hooks, roster).map_err(refuse)?.run();
             return Outcome::of_check(report, hooks.monitor.is_cancelled());
         }
-        let start = Start::Own {
-            id,
-            reuse: self.spec.reuse,
-        };
-        let plan = self
-            .plan(hooks, roster)
-            .and_then(|plan| plan.stored(|| Ok(store.clone()), start));
+        let start = Start::Own { id, reuse: self.spec.reuse };
+        let plan =
+            self.plan(hooks, roster).and_then(|plan| plan.stored(|| Ok(store.clone()), start));
         Outcome::of_learning(plan.map_err(refuse)?.run())
     }
 
@@ -231,10 +194,7 @@ impl<'a> Task<'a> {
     }
 
     fn client_oracle<'b>(&self, roster: &'b Roster) -> Option<Box<dyn Oracle + 'b>> {
-        let oracle = ClientOracle {
-            roster,
-            timeout: self.timeout,
-        };
+        let oracle = ClientOracle { roster, timeout: self.timeout };
         self.spec.client_oracle.then(|| Box::new(oracle) as _)
     }
 
@@ -258,11 +218,8 @@ impl<'a> Task<'a> {
 
 /// An error that names the field of the spec, where `invalid` names a key of the job file.
 fn blame(spec: &proto::JobSpec, invalid: Invalid) -> Error {
-    let in_spec = |key: &String| {
-        proto::descriptor::<proto::JobSpec>()
-            .get_field_by_name(key)
-            .is_some()
-    };
+    let in_spec =
+        |key: &String| proto::descriptor::<proto::JobSpec>().get_field_by_name(key).is_some();
     let subject = match spec.subject {
         _ if invalid.key.first().is_some_and(in_spec) => "",
         Some(Named::Described(_)) => "described.config",

@@ -41,9 +41,7 @@ impl Growth<'_> {
         }
         let mut sorted = way.to_vec();
         sorted.sort_unstable();
-        let runs = sorted
-            .chunk_by(|a, b| a == b)
-            .filter(|run| run.len() >= least);
+        let runs = sorted.chunk_by(|a, b| a == b).filter(|run| run.len() >= least);
         let names = runs.map(|run| self.inputs.name(run[0]));
         let is_free = |name: &&str| !self.limits.repeats.contains_key(*name);
         let names: Vec<&str> = names.filter(is_free).collect();
@@ -53,8 +51,7 @@ impl Growth<'_> {
                  cap that in the job file with `repeats = {{ {first:?} = 2 }}` under [limits]",
                 names.join(" and "),
             );
-            self.hooks
-                .note(self.warning.get_or_init(|| warning).clone());
+            self.hooks.note(self.warning.get_or_init(|| warning).clone());
         }
     }
 }
@@ -66,9 +63,7 @@ pub(super) fn monotony(model: &Model) -> Option<String> {
     let constant = match automaton {
         Automaton::Machine(machine) => {
             machine.len() == 1
-                && machine
-                    .inputs()
-                    .all(|a| machine.output(State::INITIAL, a) == first)
+                && machine.inputs().all(|a| machine.output(State::INITIAL, a) == first)
         }
         Automaton::Nfa(nfa) => nfa.is_empty(),
     };

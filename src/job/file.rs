@@ -72,13 +72,8 @@ impl JobFile {
         })?;
         let name = std::path::absolute(path).map_err(|error| Invalid::at("", error))?;
         let directory = name.parent().unwrap_or(&name);
-        let directory = directory
-            .canonicalize()
-            .unwrap_or_else(|_| directory.to_owned());
-        let name = directory
-            .join(name.file_name().unwrap_or_default())
-            .display()
-            .to_string();
+        let directory = directory.canonicalize().unwrap_or_else(|_| directory.to_owned());
+        let name = directory.join(name.file_name().unwrap_or_default()).display().to_string();
         let job = file.into_job(name, &directory);
         job.validate()
             .map_err(|invalid| point(path, &text, span(&text, &invalid.key), &invalid.message))?;
@@ -99,21 +94,11 @@ impl JobFile {
             limits,
             properties,
         } = self;
-        let config = Box::new(config::Config {
-            system,
-            server,
-            inputs,
-            reply,
-            outputs,
-            reset,
-            verdicts,
-        });
+        let config =
+            Box::new(config::Config { system, server, inputs, reply, outputs, reset, verdicts });
         Job {
             name,
-            subject: Subject::Described {
-                config,
-                directory: directory.to_owned(),
-            },
+            subject: Subject::Described { config, directory: directory.to_owned() },
             learn,
             limits,
             properties,
@@ -124,11 +109,7 @@ impl JobFile {
 
 /// For serde's "unknown field `x`, expected one of `y`, `z`": the nearest of those.
 fn suggestion(message: &str) -> Option<String> {
-    let mut names = message
-        .strip_prefix("unknown ")?
-        .split('`')
-        .skip(1)
-        .step_by(2);
+    let mut names = message.strip_prefix("unknown ")?.split('`').skip(1).step_by(2);
     let unknown = names.next()?.to_lowercase();
     let likeness = |name: &&str| strsim::jaro_winkler(&unknown, name);
     let nearest = names.max_by(|a, b| likeness(a).total_cmp(&likeness(b)))?;
@@ -141,14 +122,12 @@ fn span(text: &str, key: &[String]) -> Option<Range<usize>> {
     let (mut value, mut found) = (&root, None);
     for part in key {
         let next = match value {
-            DeValue::Table(table) => table
-                .get_key_value(part.as_str())
-                .map(|(key, value)| (key.span(), value)),
-            DeValue::Array(array) => part
-                .parse()
-                .ok()
-                .and_then(|i: usize| array.get(i))
-                .map(|item| (item.span(), item)),
+            DeValue::Table(table) => {
+                table.get_key_value(part.as_str()).map(|(key, value)| (key.span(), value))
+            }
+            DeValue::Array(array) => {
+                part.parse().ok().and_then(|i: usize| array.get(i)).map(|item| (item.span(), item))
+            }
             _ => None,
         };
         let Some((span, inner)) = next else { break };
@@ -164,17 +143,9 @@ fn point(path: &Path, text: &str, span: Option<Range<usize>>, message: &str) -> 
         return Invalid::at("", format!("{path}: {message}"));
     };
     let start = before.rfind('\n').map_or(0, |newline| newline + 1);
-    let (line, column) = (
-        before.matches('\n').count() + 1,
-        before[start..].chars().count() + 1,
-    );
-    let source: String = text[start..]
-        .lines()
-        .next()
-        .unwrap_or_default()
-        .chars()
-        .take(200)
-        .collect();
+    let (line, column) = (before.matches('\n').count() + 1, before[start..].chars().count() + 1);
+    let source: String =
+        text[start..].lines().next().unwrap_or_default().chars().take(200).collect();
     Invalid::at(
         "",
         format!("{path}: line {line}, column {column}: {message}\n{line:>5} | {source}"),

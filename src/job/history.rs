@@ -91,12 +91,7 @@ impl History {
             let copy: Vec<_> = stored.tree.observations().collect();
             (journal.append(&copy, stored.backing)).map_err(|error| Invalid::at("", error))?;
         }
-        Ok(Self {
-            journal,
-            stored,
-            store,
-            resumed: is_resumed,
-        })
+        Ok(Self { journal, stored, store, resumed: is_resumed })
     }
 
     /// Ends the stored run. A new one is kept only if it has `answered` anything of its own.
@@ -147,10 +142,9 @@ fn unfinished(store: &Store, job: &str) -> Result<(Option<u64>, Vec<store::Error
             Err(error) if matches!(error.cause, store::Cause::Missing) => {}
             Err(error) => obstacles.push(error),
             Ok(run) if run.job != job || run.finished => {}
-            Ok(run) if run.running => obstacles.push(store::Error {
-                path: store.path(id),
-                cause: store::Cause::Locked,
-            }),
+            Ok(run) if run.running => {
+                obstacles.push(store::Error { path: store.path(id), cause: store::Cause::Locked })
+            }
             Ok(_) => return Ok((Some(id), obstacles)),
         }
     }
@@ -164,22 +158,13 @@ fn same_system(run: &Run, identity: &Identity) -> Result<bool, Invalid> {
         return Ok(old.inputs == identity.inputs);
     }
     let only = |sign: &str, one: &str, other: &str| -> String {
-        let lines = one
-            .lines()
-            .filter(|line| other.lines().all(|other| other != *line));
-        lines
-            .map(|line| format!("\n  {sign} {}", line.trim()))
-            .collect()
+        let lines = one.lines().filter(|line| other.lines().all(|other| other != *line));
+        lines.map(|line| format!("\n  {sign} {}", line.trim())).collect()
     };
-    let (was, is) = (
-        only("was:", &old.system, &identity.system),
-        only("now:", &identity.system, &old.system),
-    );
+    let (was, is) =
+        (only("was:", &old.system, &identity.system), only("now:", &identity.system, &old.system));
     Err(Invalid::at(
         "",
-        format!(
-            "run {} is of another system, so its answers do not hold:{was}{is}",
-            run.id()
-        ),
+        format!("run {} is of another system, so its answers do not hold:{was}{is}", run.id()),
     ))
 }

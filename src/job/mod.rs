@@ -48,9 +48,6 @@ impl Invalid {
     /// Blames the setting at a dotted `key`, or none if that is empty.
     pub fn at(key: &str, message: impl ToString) -> Self {
         let key = key.split_terminator('.').map(str::to_owned).collect();
-        Self {
-            key,
-            message: message.to_string(),
-        }
+        Self { key, message: message.to_string() }
     }
 }

@@ -31,10 +31,7 @@ pub struct Hooks {
 
 impl Default for Hooks {
     fn default() -> Self {
-        Self {
-            monitor: Arc::default(),
-            events: Arc::new(drop),
-        }
+        Self { monitor: Arc::default(), events: Arc::new(drop) }
     }
 }
 

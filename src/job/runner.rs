@@ -42,9 +42,7 @@ impl<'a> Plan<'a> {
             hooks.note(format!("{}: {assumption}", job.name));
         }
         // A learner that is named finds the words by queries, as in its paper.
-        let revealed = target
-            .samples()
-            .filter(|_| job.learn.learner == LearnerName::Auto);
+        let revealed = target.samples().filter(|_| job.learn.learner == LearnerName::Auto);
         Ok(Self { revealed, ..plan })
     }
 
@@ -57,18 +55,10 @@ impl<'a> Plan<'a> {
         hooks: &'a Hooks,
     ) -> Result<Self, Invalid> {
         job.learn.validate()?;
-        let learner = job
-            .learn
-            .learner
-            .choose(system.interface(), !job.learn.no_cache);
+        let learner = job.learn.learner.choose(system.interface(), !job.learn.no_cache);
         let learner = learner.map_err(|error| Invalid::at("learn.learner", error))?;
-        let from = job
-            .from
-            .as_ref()
-            .map(|text| dot::read_any(text, &Default::default()));
-        let from = from
-            .transpose()
-            .map_err(|error| Invalid::at("from", error))?;
+        let from = job.from.as_ref().map(|text| dot::read_any(text, &Default::default()));
+        let from = from.transpose().map_err(|error| Invalid::at("from", error))?;
         for assumption in from.iter().flat_map(|document| &document.assumptions) {
             hooks.note(format!("the old model: {assumption}"));
         }
@@ -104,14 +94,8 @@ impl<'a> Plan<'a> {
         };
         let store = store()?;
         let interface = self.system.interface();
-        self.history = Some(History::open(
-            store,
-            start,
-            &self.job.name,
-            identity,
-            interface,
-            self.hooks,
-        )?);
+        self.history =
+            Some(History::open(store, start, &self.job.name, identity, interface, self.hooks)?);
         Ok(self)
     }
 
@@ -135,10 +119,7 @@ impl<'a> Plan<'a> {
         if job.learn.no_cache {
             observations = observations.uncached();
         }
-        if let Some(History {
-            journal, stored, ..
-        }) = &mut self.history
-        {
+        if let Some(History { journal, stored, .. }) = &mut self.history {
             observations =
                 observations.journaled(journal, std::mem::take(&mut stored.tree), stored.backing);
         }
@@ -168,10 +149,7 @@ impl<'a> Plan<'a> {
         let experiment = Experiment {
             learner: self.learner,
             setup,
-            oracle: &mut Guarded {
-                requirements: &self.requirements,
-                oracle: self.oracles,
-            },
+            oracle: &mut Guarded { requirements: &self.requirements, oracle: self.oracles },
             offered: &mut offered,
         };
         let prepare = |observations: &mut Observations| match self.revealed {
@@ -180,26 +158,17 @@ impl<'a> Plan<'a> {
         };
         let prepared = prepare(&mut observations);
         let started_well = prepared.is_ok();
-        let Outcome {
-            model,
-            sketch,
-            statistics,
-        } = match prepared {
+        let Outcome { model, sketch, statistics } = match prepared {
             Ok(()) => experiment.run(&mut observations),
             Err(stop) => Outcome {
                 model: Err(stop),
                 sketch: None,
-                statistics: Statistics {
-                    cost: observations.cost(),
-                    ..Statistics::default()
-                },
+                statistics: Statistics { cost: observations.cost(), ..Statistics::default() },
             },
         };
         let answered = started_well && observations.tree().len() > 1;
         let last = sketch.map(Arc::new).or(last);
-        let last_fault = observations
-            .last_fault()
-            .map(|fault| format!("the last fault: {fault}"));
+        let last_fault = observations.last_fault().map(|fault| format!("the last fault: {fault}"));
         drop(observations);
         drop(self.system);
 

@@ -99,9 +99,7 @@ impl Limits {
     /// These limits for a run that starts now.
     pub fn start(&self) -> query::Limits {
         query::Limits {
-            deadline: self
-                .time
-                .and_then(|time| Instant::now().checked_add(time.0)),
+            deadline: self.time.and_then(|time| Instant::now().checked_add(time.0)),
             resets: self.resets,
             inputs: self.inputs,
             states: self.states,

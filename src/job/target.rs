@@ -80,21 +80,15 @@ impl Job {
 }
 
 fn blueprint(config: &Config, directory: &std::path::Path) -> Result<Blueprint, Invalid> {
-    Blueprint::new(config, directory).map_err(|error| Invalid {
-        key: error.path,
-        message: error.cause,
-    })
+    Blueprint::new(config, directory)
+        .map_err(|error| Invalid { key: error.path, message: error.cause })
 }
 
 impl Target {
     /// Reads and checks a job's subject. Nothing is started.
     pub fn open(job: &Job) -> Result<Self, Invalid> {
         job.validate()?;
-        let choose = |natural| {
-            job.learn
-                .kind
-                .unwrap_or(job.learn.learner.default_kind(natural))
-        };
+        let choose = |natural| job.learn.kind.unwrap_or(job.learn.learner.default_kind(natural));
         let in_file =
             |error: &dyn std::fmt::Display| Invalid::at("", format!("{}: {error}", job.name));
         let mut assumptions = Vec::new();
@@ -109,9 +103,8 @@ impl Target {
                     );
                     return Err(Invalid::at("learn.kind", message));
                 }
-                if let Some(most) = blueprint
-                    .max_copies()
-                    .filter(|&most| job.learn.instances > most)
+                if let Some(most) =
+                    blueprint.max_copies().filter(|&most| job.learn.instances > most)
                 {
                     return Err(Invalid::at(
                         "learn.instances",
@@ -124,15 +117,8 @@ impl Target {
                 (kind, Source::Described(Box::new(blueprint)))
             }
             Subject::Simulated { dot, initial } => {
-                let read = |kind| {
-                    dot::read_any(
-                        dot,
-                        &ReadOptions {
-                            kind,
-                            initial: initial.clone(),
-                        },
-                    )
-                };
+                let read =
+                    |kind| dot::read_any(dot, &ReadOptions { kind, initial: initial.clone() });
                 // The kind to learn is also a hint, for a file that does not show its own.
                 let document = read(None)
                     .or_else(|error| job.learn.kind.map_or(Err(error), |kind| read(Some(kind))));
@@ -156,17 +142,10 @@ impl Target {
                         format!("samples give a dfa or an rfsa, not the kind {kind}"),
                     ));
                 }
-                (
-                    kind,
-                    Source::Samples(samples::read(text).map_err(|error| in_file(&error))?),
-                )
+                (kind, Source::Samples(samples::read(text).map_err(|error| in_file(&error))?))
             }
         };
-        Ok(Self {
-            kind,
-            source,
-            assumptions,
-        })
+        Ok(Self { kind, source, assumptions })
     }
 
     /// How a simulated model's file was read, where it could be read in more than one way.
@@ -229,21 +208,10 @@ impl Target {
     pub fn identity(&self, job: &Job) -> Option<Identity> {
         let blueprint = self.blueprint()?;
         // A DFA and an RFSA are learned from the same answers.
-        let kind = if self.kind.is_acceptor() {
-            Kind::Dfa
-        } else {
-            self.kind
-        };
+        let kind = if self.kind.is_acceptor() { Kind::Dfa } else { self.kind };
         let input = |(i, name): (usize, &str)| {
-            let cap = job
-                .limits
-                .repeats
-                .get(name)
-                .map(|most| format!(", at most {most} times"));
-            (
-                name.to_owned(),
-                format!("{}{}", blueprint.input_identity(i), cap.unwrap_or_default()),
-            )
+            let cap = job.limits.repeats.get(name).map(|most| format!(", at most {most} times"));
+            (name.to_owned(), format!("{}{}", blueprint.input_identity(i), cap.unwrap_or_default()))
         };
         Some(Identity {
             system: format!("kind = {kind}\n{}", blueprint.identity()),
@@ -270,17 +238,10 @@ impl super::Learn {
         target: Option<&'a Automaton<'a>>,
     ) -> Result<Vec<Box<dyn Oracle + 'a>>, Invalid> {
         let setup = self.setup(target);
-        let names = if self.oracles.is_empty() {
-            &[OracleName::Walk][..]
-        } else {
-            &self.oracles
-        };
+        let names = if self.oracles.is_empty() { &[OracleName::Walk][..] } else { &self.oracles };
         names
             .iter()
-            .map(|name| {
-                name.build(&setup)
-                    .map_err(|error| Invalid::at("learn.oracles", error))
-            })
+            .map(|name| name.build(&setup).map_err(|error| Invalid::at("learn.oracles", error)))
             .collect()
     }
 }

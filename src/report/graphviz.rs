@@ -10,10 +10,7 @@ pub fn render(source: &str, format: &str) -> Result<Vec<u8>, String> {
         let mut input = tempfile::tempfile()?;
         input.write_all(source.as_bytes())?;
         input.rewind()?;
-        Command::new("dot")
-            .arg(format!("-T{format}"))
-            .stdin(input)
-            .output()
+        Command::new("dot").arg(format!("-T{format}")).stdin(input).output()
     };
     match run() {
         Ok(output) if output.status.success() => Ok(output.stdout),
@@ -31,14 +28,7 @@ pub fn render(source: &str, format: &str) -> Result<Vec<u8>, String> {
 
 /// The width and the height of an SVG that Graphviz wrote, in points.
 pub fn size(svg: &str) -> Option<(f64, f64)> {
-    let points = |attribute| {
-        svg.split_once(attribute)?
-            .1
-            .split_once("pt")?
-            .0
-            .parse()
-            .ok()
-    };
+    let points = |attribute| svg.split_once(attribute)?.1.split_once("pt")?.0.parse().ok();
     points("width=\"").zip(points("height=\""))
 }
 

@@ -94,11 +94,7 @@ impl Curve {
         let point = |round: &crate::experiment::Round| Point {
             x: percent(round.cost.total(), width),
             y: percent(round.states as u64, height),
-            text: format!(
-                "{} after {}",
-                count(round.states, "state"),
-                bill(round.cost)
-            ),
+            text: format!("{} after {}", count(round.states, "state"), bill(round.cost)),
         };
         Self {
             points: rounds.iter().map(point).collect(),

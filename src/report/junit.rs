@@ -42,8 +42,7 @@ fn case(name: &str, problem: Option<NonSuccessKind>, blocks: &[Block]) -> TestCa
         Some(kind) => {
             case.status = TestCaseStatus::non_success(kind);
             let message = text::plain(&blocks[..1]);
-            case.status
-                .set_message(message.trim_end_matches([':', '\n']));
+            case.status.set_message(message.trim_end_matches([':', '\n']));
             case.status.set_description(text::plain(blocks));
         }
     }

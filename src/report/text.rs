@@ -50,11 +50,7 @@ impl Table {
 
     fn widths(&self) -> Vec<usize> {
         let rows = || self.rows.iter().chain([&self.header]);
-        let width = |column| {
-            rows()
-                .map(|row| measure_text_width(&row[column] as &String))
-                .max()
-        };
+        let width = |column| rows().map(|row| measure_text_width(&row[column] as &String)).max();
         (0..self.header.len()).flat_map(width).collect()
     }
 }
@@ -105,10 +101,7 @@ pub fn transitions(document: &Document, width: usize) -> Table {
     let model = &document.model;
     let kind = model.automaton.kind();
     let mut initial = vec![false; document.state_names.len()];
-    document
-        .initial()
-        .iter()
-        .for_each(|q| initial[q.index()] = true);
+    document.initial().iter().for_each(|q| initial[q.index()] = true);
     let state = |(q, label)| {
         let name = visible(document.name(q));
         let start = if initial[Id::index(q)] { "→ " } else { "  " };
@@ -121,10 +114,7 @@ pub fn transitions(document: &Document, width: usize) -> Table {
     let states: Vec<String> = document.states().map(state).collect();
     let inputs: Vec<String> = model.inputs.names().map(visible).collect();
     let row = |state: &String| [vec![state.clone()], vec![String::new(); inputs.len()]].concat();
-    let header: Vec<&str> = ["  state"]
-        .into_iter()
-        .chain(inputs.iter().map(|a| &**a))
-        .collect();
+    let header: Vec<&str> = ["  state"].into_iter().chain(inputs.iter().map(|a| &**a)).collect();
     let mut grid = Table::new(&header, states.iter().map(row));
     for (q, a, output, target) in document.transitions() {
         let cell = &mut grid.rows[q.index()][1 + a.index()];
@@ -162,11 +152,7 @@ fn steps(steps: &[Step], expected: Option<&str>, actual: &str) -> Block {
         row.push(cell(&step.actual, "(not asked)"));
         row
     };
-    let header: Vec<&str> = ["step", "input"]
-        .into_iter()
-        .chain(expected)
-        .chain([actual])
-        .collect();
+    let header: Vec<&str> = ["step", "input"].into_iter().chain(expected).chain([actual]).collect();
     let skipped = steps.len().saturating_sub(MAX_STEPS);
     Block::Table(Table {
         points_at_last: true,
@@ -180,10 +166,7 @@ fn alphabets(added: &[String], removed: &[String], [old, new]: [&str; 2]) -> Vec
         let text = format!("The inputs differ: only {owner} has {}.", names.join(", "));
         (!inputs.is_empty()).then_some(Block::Text(text))
     };
-    [(removed, old), (added, new)]
-        .into_iter()
-        .filter_map(sentence)
-        .collect()
+    [(removed, old), (added, new)].into_iter().filter_map(sentence).collect()
 }
 
 /// How two models, with these names, differ. At most `listed` changes of each sort are listed.
@@ -195,20 +178,14 @@ pub fn diff(diff: &Diff, names: [&str; 2], listed: usize) -> Vec<Block> {
     }
     let mut blocks = alphabets(&diff.inputs_added, &diff.inputs_removed, [old, new]);
     if diff.witness.is_some() {
-        blocks.push(Block::Text(format!(
-            "{old} and {new} differ. A shortest word that shows it:"
-        )));
+        blocks.push(Block::Text(format!("{old} and {new} differ. A shortest word that shows it:")));
         blocks.push(steps(&diff.steps, Some("old"), "new"));
     } else {
-        blocks.push(Block::Text(
-            "On the inputs that they share, they behave the same.".into(),
-        ));
+        blocks.push(Block::Text("On the inputs that they share, they behave the same.".into()));
     }
     match &diff.changes {
         Some(changes) => blocks.extend(edits(changes, listed)),
-        None => blocks.push(Block::Text(
-            "Their DFAs are too large to list the changes.".into(),
-        )),
+        None => blocks.push(Block::Text("Their DFAs are too large to list the changes.".into())),
     }
     blocks
 }
@@ -216,15 +193,11 @@ pub fn diff(diff: &Diff, names: [&str; 2], listed: usize) -> Vec<Block> {
 fn edits(changes: &Changes, listed: usize) -> Vec<Block> {
     let mut blocks = Vec::new();
     let mut list = |noun: &str, counts: Counts, header: &[&str], rows: Vec<Vec<String>>| {
-        let parts = [
-            (counts.added, "added"),
-            (counts.removed, "removed"),
-            (counts.changed, "changed"),
-        ];
+        let parts =
+            [(counts.added, "added"), (counts.removed, "removed"), (counts.changed, "changed")];
         let parts = parts.iter().filter(|part| part.0 > 0);
-        let parts: Vec<String> = parts
-            .map(|(n, how)| format!("{} {how}", count(*n, noun)))
-            .collect();
+        let parts: Vec<String> =
+            parts.map(|(n, how)| format!("{} {how}", count(*n, noun))).collect();
         let end = match rows.len() {
             0 => return,
             all if all == counts.total() => ":".to_owned(),
@@ -233,62 +206,29 @@ fn edits(changes: &Changes, listed: usize) -> Vec<Block> {
         blocks.push(Block::Text(parts.join(", ") + &end));
         blocks.push(Block::Table(Table::new(header, rows)));
     };
-    let has_outputs = changes
-        .states
-        .iter()
-        .any(|q| q.old.is_some() || q.new.is_some());
+    let has_outputs = changes.states.iter().any(|q| q.old.is_some() || q.new.is_some());
     let columns = if has_outputs { 5 } else { 3 };
     let states = changes.states.iter().take(listed).map(|q| {
         let [old, new] =
             [&q.old, &q.new].map(|name| name.as_deref().map(visible).unwrap_or_default());
-        [
-            q.change.to_string(),
-            visible(&q.state),
-            word(&q.access),
-            old,
-            new,
-        ][..columns]
-            .to_vec()
+        [q.change.to_string(), visible(&q.state), word(&q.access), old, new][..columns].to_vec()
     });
     let header = ["", "state", "reached by", "was", "is"];
-    list(
-        "state",
-        changes.state_counts,
-        &header[..columns],
-        states.collect(),
-    );
+    list("state", changes.state_counts, &header[..columns], states.collect());
     // That the transitions of a removed state are gone too goes without saying.
-    let removed = changes
-        .states
-        .iter()
-        .filter(|q| q.change == Change::Removed);
+    let removed = changes.states.iter().filter(|q| q.change == Change::Removed);
     let removed: HashSet<&String> = removed.map(|q| &q.state).collect();
     let show = |way: &Move| match &way.output {
         Some(output) => format!("{} → {}", visible(output), visible(&way.target)),
         None => format!("→ {}", visible(&way.target)),
     };
-    let transitions = changes
-        .transitions
-        .iter()
-        .filter(|t| !removed.contains(&t.state));
+    let transitions = changes.transitions.iter().filter(|t| !removed.contains(&t.state));
     let transitions = transitions.take(listed).map(|t| {
         let [old, new] = [&t.old, &t.new].map(|way| way.as_ref().map(show).unwrap_or_default());
-        vec![
-            t.change.to_string(),
-            visible(&t.state),
-            visible(&t.input),
-            old,
-            new,
-            word(&t.access),
-        ]
+        vec![t.change.to_string(), visible(&t.state), visible(&t.input), old, new, word(&t.access)]
     });
     let header = ["", "state", "input", "was", "is", "state reached by"];
-    list(
-        "transition",
-        changes.transition_counts,
-        &header,
-        transitions.collect(),
-    );
+    list("transition", changes.transition_counts, &header, transitions.collect());
     let start =
         |state: &String| Block::Text(format!("The initial state is now {}.", visible(state)));
     blocks.extend(changes.initial.iter().map(start));
@@ -309,41 +249,20 @@ impl Files<'_> {
     fn probe(&self, inputs: &[String]) -> Vec<Block> {
         let command = || {
             let inputs = inputs.iter().map(String::as_str);
-            let dashes = inputs
-                .clone()
-                .any(|input| input.starts_with('-'))
-                .then_some("--");
-            let words = ["myhill", "probe", self.job?]
-                .into_iter()
-                .chain(dashes)
-                .chain(inputs);
-            shlex::try_join(words)
-                .ok()
-                .filter(|line| !line.contains(char::is_control))
+            let dashes = inputs.clone().any(|input| input.starts_with('-')).then_some("--");
+            let words = ["myhill", "probe", self.job?].into_iter().chain(dashes).chain(inputs);
+            shlex::try_join(words).ok().filter(|line| !line.contains(char::is_control))
         };
-        let blocks = |command| {
-            vec![
-                Block::Text("To reproduce it:".into()),
-                Block::Command(command),
-            ]
-        };
-        command()
-            .filter(|_| !inputs.is_empty())
-            .map(blocks)
-            .unwrap_or_default()
+        let blocks =
+            |command| vec![Block::Text("To reproduce it:".into()), Block::Command(command)];
+        command().filter(|_| !inputs.is_empty()).map(blocks).unwrap_or_default()
     }
 }
 
 /// All that a check found.
 pub fn check(report: &Report, files: Files) -> Vec<Block> {
-    let properties = report
-        .properties
-        .iter()
-        .flat_map(|result| property(result, files));
-    conformance(report, files)
-        .into_iter()
-        .chain(properties)
-        .collect()
+    let properties = report.properties.iter().flat_map(|result| property(result, files));
+    conformance(report, files).into_iter().chain(properties).collect()
 }
 
 /// Whether the system behaves like the model.
@@ -360,17 +279,11 @@ pub fn conformance(report: &Report, files: Files) -> Vec<Block> {
     } else if report.verdict == Verdict::Different {
         blocks.push(Block::Text("Nothing was tested.".into()));
     } else if report.error.is_some() {
-        blocks.push(Block::Text(format!(
-            "The check could not finish. It stopped after {spent}."
-        )));
+        blocks.push(Block::Text(format!("The check could not finish. It stopped after {spent}.")));
     } else if report.offline {
-        blocks.push(Block::Text(format!(
-            "The properties of {model}; the system was not asked."
-        )));
+        blocks.push(Block::Text(format!("The properties of {model}; the system was not asked.")));
     } else {
-        blocks.push(Block::Text(format!(
-            "The system behaves like {model}: it passed {spent}."
-        )));
+        blocks.push(Block::Text(format!("The system behaves like {model}: it passed {spent}.")));
         if report.out_of_time {
             blocks.push(Block::Text("The time ran out before the last test.".into()));
         }
@@ -384,10 +297,8 @@ pub fn conformance(report: &Report, files: Files) -> Vec<Block> {
         }));
     }
     if !report.repaired.is_empty() || report.retries > 0 {
-        let (answers, words) = (
-            count(report.repaired.len(), "answer"),
-            count(report.retries, "word"),
-        );
+        let (answers, words) =
+            (count(report.repaired.len(), "answer"), count(report.retries, "word"));
         blocks.push(Block::Text(format!(
             "Noise: {answers} outvoted, {words} sent again after a fault."
         )));
@@ -397,11 +308,7 @@ pub fn conformance(report: &Report, files: Files) -> Vec<Block> {
 
 /// What stopped a check, if anything did.
 pub fn error(report: &Report) -> Vec<Block> {
-    let lines = report
-        .error
-        .iter()
-        .flat_map(|error| error.lines())
-        .map(str::trim);
+    let lines = report.error.iter().flat_map(|error| error.lines()).map(str::trim);
     let lines = lines.filter(|line| !line.is_empty());
     lines.map(|line| Block::Text(visible(line))).collect()
 }
@@ -409,16 +316,9 @@ pub fn error(report: &Report) -> Vec<Block> {
 /// Whether a property holds.
 pub fn property(result: &PropertyResult, files: Files) -> Vec<Block> {
     let verdict = if result.holds { "holds" } else { "is broken" };
-    let mut blocks = vec![Block::Text(format!(
-        "Property {verdict}: {}",
-        visible(&result.property)
-    ))];
-    blocks.extend(
-        result
-            .warning
-            .iter()
-            .map(|text| Block::Text(format!("But {text}."))),
-    );
+    let mut blocks =
+        vec![Block::Text(format!("Property {verdict}: {}", visible(&result.property)))];
+    blocks.extend(result.warning.iter().map(|text| Block::Text(format!("But {text}."))));
     if let Some(witness) = &result.witness {
         blocks.extend((!result.steps.is_empty()).then(|| steps(&result.steps, None, "output")));
         blocks.extend(files.probe(witness));

@@ -40,18 +40,14 @@ fn lock(pending: &Mutex<Pending>) -> MutexGuard<'_, Pending> {
 }
 
 pub(super) fn decode(records: &[u8]) -> impl Iterator<Item = Observation> {
-    records
-        .as_chunks::<RECORD>()
-        .0
-        .iter()
-        .map(|&[p0, p1, p2, p3, i0, i1, o0, o1, o2, o3]| {
-            let parent = u32::from_le_bytes([p0, p1, p2, p3]);
-            let input = Input::new(u16::from_le_bytes([i0, i1]).into());
-            Observation {
-                edge: (parent != NO_PARENT).then(|| (Node::new(parent as usize), input)),
-                output: Output::new(u32::from_le_bytes([o0, o1, o2, o3]) as usize),
-            }
-        })
+    records.as_chunks::<RECORD>().0.iter().map(|&[p0, p1, p2, p3, i0, i1, o0, o1, o2, o3]| {
+        let parent = u32::from_le_bytes([p0, p1, p2, p3]);
+        let input = Input::new(u16::from_le_bytes([i0, i1]).into());
+        Observation {
+            edge: (parent != NO_PARENT).then(|| (Node::new(parent as usize), input)),
+            output: Output::new(u32::from_le_bytes([o0, o1, o2, o3]) as usize),
+        }
+    })
 }
 
 struct Writer {
@@ -72,9 +68,8 @@ impl Writer {
                     .entry(output)
                     .or_insert_with(|| self.stored.intern(&self.names.name(output)));
             }
-            let (parent, input) = edge.map_or((NO_PARENT, 0), |(node, a)| {
-                (node.index() as u32, a.index() as u16)
-            });
+            let (parent, input) =
+                edge.map_or((NO_PARENT, 0), |(node, a)| (node.index() as u32, a.index() as u16));
             records.extend(parent.to_le_bytes());
             records.extend(input.to_le_bytes());
             records.extend((output.index() as u32).to_le_bytes());
@@ -125,12 +120,7 @@ impl RunJournal {
                 }
             }
         });
-        Ok(Self {
-            id,
-            pending,
-            stop,
-            writer,
-        })
+        Ok(Self { id, pending, stop, writer })
     }
 
     /// The run's number.
@@ -141,15 +131,10 @@ impl RunJournal {
     /// Writes what is left, and how the run ended.
     pub fn close(self, finished: bool, states: Option<usize>) -> Result<(), Error> {
         drop(self.stop);
-        let run = self
-            .writer
-            .join()
-            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        let run = self.writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
         let update = "UPDATE run SET finished = ?, states = coalesce(?, states)";
         run.with(|connection| {
-            connection
-                .execute(update, params![finished, states.map(|n| n as i64)])
-                .map(drop)
+            connection.execute(update, params![finished, states.map(|n| n as i64)]).map(drop)
         })
     }
 }

@@ -57,36 +57,23 @@ fn trouble(error: &rusqlite::Error) -> &'static str {
 
 /// Runs `work`, and names `path` in its error.
 fn at<T>(path: &Path, work: impl FnOnce() -> Result<T, Cause>) -> Result<T, Error> {
-    work().map_err(|cause| Error {
-        path: path.to_owned(),
-        cause,
-    })
+    work().map_err(|cause| Error { path: path.to_owned(), cause })
 }
 
 /// Where myhill keeps its state: `MYHILL_STATE_DIR`, else the platform's directory for that.
 pub fn state_directory() -> Result<PathBuf, Error> {
-    let platform = || {
-        Some(
-            dirs::state_dir()
-                .or_else(dirs::data_local_dir)?
-                .join("myhill"),
-        )
-    };
+    let platform = || Some(dirs::state_dir().or_else(dirs::data_local_dir)?.join("myhill"));
     let chosen = std::env::var_os("MYHILL_STATE_DIR").filter(|path| !path.is_empty());
     let path = chosen.map(PathBuf::from).or_else(platform);
     let homeless = || io::Error::other("there is no home directory, so this must be set");
-    let path = at(Path::new("MYHILL_STATE_DIR"), || {
-        Ok(path.ok_or_else(homeless)?)
-    })?;
+    let path = at(Path::new("MYHILL_STATE_DIR"), || Ok(path.ok_or_else(homeless)?))?;
     private_directory(&path)?;
     Ok(path)
 }
 
 /// Creates a directory that only its owner can enter, unless it is there.
 pub fn private_directory(path: &Path) -> Result<(), Error> {
-    at(path, || {
-        Ok(DirBuilder::new().recursive(true).mode(0o700).create(path)?)
-    })
+    at(path, || Ok(DirBuilder::new().recursive(true).mode(0o700).create(path)?))
 }
 
 /// A directory of numbered runs.
@@ -117,12 +104,7 @@ impl Store {
         at(&self.directory, || {
             let mut ids = Vec::new();
             for entry in fs::read_dir(&self.directory)? {
-                ids.extend(
-                    entry?
-                        .file_name()
-                        .to_str()
-                        .and_then(|name| name.parse::<u64>().ok()),
-                );
+                ids.extend(entry?.file_name().to_str().and_then(|name| name.parse::<u64>().ok()));
             }
             ids.sort_unstable_by(|a, b| b.cmp(a));
             Ok(ids)
@@ -140,10 +122,8 @@ impl Store {
         loop {
             id += 1;
             match self.create_as(id, job, identity) {
-                Err(Error {
-                    cause: Cause::Io(e),
-                    ..
-                }) if e.kind() == io::ErrorKind::AlreadyExists => {}
+                Err(Error { cause: Cause::Io(e), .. })
+                    if e.kind() == io::ErrorKind::AlreadyExists => {}
                 result => return result,
             }
         }
@@ -152,9 +132,7 @@ impl Store {
     /// Starts a run with a number that is not in use.
     pub fn create_as(&self, id: u64, job: &str, identity: &Identity) -> Result<Run, Error> {
         // A run appears whole, or not at all.
-        let draft = at(&self.directory, || {
-            Ok(tempfile::tempdir_in(&self.directory)?)
-        })?;
+        let draft = at(&self.directory, || Ok(tempfile::tempdir_in(&self.directory)?))?;
         Run::create(id, draft, self.path(id), job, identity)
     }
 
@@ -174,10 +152,8 @@ impl Store {
 
     /// Removes all but the newest [`FINISHED_RUNS_KEPT`] finished runs.
     pub fn prune(&self) -> Result<(), Error> {
-        let finished = self
-            .ids()?
-            .into_iter()
-            .filter(|&id| self.info(id).is_ok_and(|run| run.finished));
+        let finished =
+            self.ids()?.into_iter().filter(|&id| self.info(id).is_ok_and(|run| run.finished));
         for id in finished.skip(FINISHED_RUNS_KEPT) {
             // Another run may be reading it, or removing it too.
             let _ = self.remove(id);

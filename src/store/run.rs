@@ -97,11 +97,7 @@ pub(super) fn lock(directory: &Path) -> Result<File, Cause> {
 }
 
 fn missing(error: io::Error) -> Cause {
-    if error.kind() == io::ErrorKind::NotFound {
-        Cause::Missing
-    } else {
-        error.into()
-    }
+    if error.kind() == io::ErrorKind::NotFound { Cause::Missing } else { error.into() }
 }
 
 fn connect(directory: &Path) -> Result<Connection, Cause> {
@@ -118,10 +114,7 @@ fn connect(directory: &Path) -> Result<Connection, Cause> {
 
 pub(super) fn info(id: u64, directory: &Path) -> Result<RunInfo, Error> {
     at(directory, || {
-        let running = File::open(directory)
-            .map_err(missing)?
-            .try_lock_shared()
-            .is_err();
+        let running = File::open(directory).map_err(missing)?.try_lock_shared().is_err();
         let files = fs::read_dir(directory)?.filter_map(|entry| entry.ok()?.metadata().ok());
         let bytes = files.map(|file| file.len()).sum();
         let query = "SELECT job, started, finished, states, observations FROM run";
@@ -161,10 +154,8 @@ impl Run {
             let insert = "INSERT INTO run (job, system, started) VALUES (?, ?, unixepoch())";
             transaction.execute(insert, [job, &identity.system])?;
             for (id, (name, meaning)) in (0u32..).zip(&identity.inputs) {
-                transaction.execute(
-                    "INSERT INTO inputs VALUES (?, ?, ?)",
-                    params![id, name, meaning],
-                )?;
+                transaction
+                    .execute("INSERT INTO inputs VALUES (?, ?, ?)", params![id, name, meaning])?;
             }
             transaction.commit()?;
             connection.pragma_update(None, "journal_mode", "WAL")?;
@@ -173,23 +164,13 @@ impl Run {
                 io::ErrorKind::DirectoryNotEmpty => io::ErrorKind::AlreadyExists.into(),
                 _ => error,
             })?;
-            Ok(Self {
-                id,
-                connection: connect(&path)?,
-                path,
-                _lock: lock,
-            })
+            Ok(Self { id, connection: connect(&path)?, path, _lock: lock })
         })
     }
 
     pub(super) fn open(id: u64, path: PathBuf) -> Result<Self, Error> {
         at(&path.clone(), || {
-            Ok(Self {
-                id,
-                _lock: lock(&path)?,
-                connection: connect(&path)?,
-                path,
-            })
+            Ok(Self { id, _lock: lock(&path)?, connection: connect(&path)?, path })
         })
     }
 
@@ -201,15 +182,11 @@ impl Run {
     /// What its observations are about.
     pub fn identity(&self) -> Result<Identity, Error> {
         at(&self.path, || {
-            let system = self
-                .connection
-                .query_one("SELECT system FROM run", [], |row| row.get(0))?;
-            let mut rows = self
-                .connection
-                .prepare("SELECT name, meaning FROM inputs ORDER BY id")?;
-            let inputs = rows
-                .query_map([], |row| row.try_into())?
-                .collect::<Result<_, _>>()?;
+            let system =
+                self.connection.query_one("SELECT system FROM run", [], |row| row.get(0))?;
+            let mut rows =
+                self.connection.prepare("SELECT name, meaning FROM inputs ORDER BY id")?;
+            let inputs = rows.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?;
             Ok(Identity { system, inputs })
         })
     }

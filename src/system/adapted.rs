@@ -28,11 +28,7 @@ pub fn adapted(
     repeats: &IndexMap<String, u32>,
     cancel: &Arc<AtomicBool>,
 ) -> Pool {
-    let sort = if blueprint.is_whole_word() {
-        Sort::WholeWord
-    } else {
-        Sort::Stepwise
-    };
+    let sort = if blueprint.is_whole_word() { Sort::WholeWord } else { Sort::Stepwise };
     let mut interface = Interface::new(kind, sort, blueprint.input_names().collect());
     let judged = kind.is_acceptor() || sort == Sort::WholeWord;
     interface.dont_care = judged && blueprint.has_dont_care();
@@ -44,12 +40,8 @@ pub fn adapted(
     } else {
         let mut outputs = interface.outputs.lock();
         capped = outputs.intern(CAPPED);
-        interface
-            .finals
-            .extend(blueprint.finals().iter().map(|name| outputs.intern(name)));
-        interface
-            .finals
-            .extend((!repeats.is_empty()).then_some(capped));
+        interface.finals.extend(blueprint.finals().iter().map(|name| outputs.intern(name)));
+        interface.finals.extend((!repeats.is_empty()).then_some(capped));
     }
     let cap = |name| repeats.get(name).copied().unwrap_or(u32::MAX);
     let caps: Vec<u32> = blueprint.input_names().map(cap).collect();
@@ -58,16 +50,12 @@ pub fn adapted(
     let instance = |copy| -> Box<dyn Instance> {
         let caps = caps.clone();
         match sort {
-            Sort::WholeWord => Box::new(Judge {
-                acceptor: blueprint.acceptor(copy, cancel.clone()),
-                caps,
-            }),
+            Sort::WholeWord => {
+                Box::new(Judge { acceptor: blueprint.acceptor(copy, cancel.clone()), caps })
+            }
             Sort::Stepwise => Box::new(Stepper {
                 adapter: blueprint.adapter(copy, cancel.clone()),
-                reader: Reader {
-                    blueprint: blueprint.clone(),
-                    interface: interface.clone(),
-                },
+                reader: Reader { blueprint: blueprint.clone(), interface: interface.clone() },
                 copy,
                 pause: Duration::ZERO,
                 pipelines,
@@ -83,10 +71,7 @@ pub fn adapted(
 }
 
 fn fault(fault: adapters::Fault) -> Fault {
-    Fault {
-        message: fault.to_string(),
-        retry: fault.severity() == Severity::Retryable,
-    }
+    Fault { message: fault.to_string(), retry: fault.severity() == Severity::Retryable }
 }
 
 fn output(verdict: Verdict) -> Output {
@@ -113,10 +98,7 @@ impl Instance for Judge {
     fn run(&mut self, request: &Request, _hard: bool) -> Reply {
         let mut left = self.caps.clone();
         if !request.word.iter().all(|&a| spend(&mut left, a)) {
-            return Reply {
-                sent: 0,
-                ..Reply::verdict(request, Ok(Output::REJECT))
-            };
+            return Reply { sent: 0, ..Reply::verdict(request, Ok(Output::REJECT)) };
         }
         let word: Vec<usize> = request.word.iter().map(|a| a.index()).collect();
         Reply::verdict(request, self.acceptor.run(&word).map(output).map_err(fault))
@@ -134,10 +116,8 @@ impl Reader {
         if !self.interface.kind.is_acceptor() {
             return Ok(self.interface.outputs.lock().intern(name));
         }
-        let unjudged = |error: adapters::NoVerdict| Fault {
-            message: error.to_string(),
-            retry: true,
-        };
+        let unjudged =
+            |error: adapters::NoVerdict| Fault { message: error.to_string(), retry: true };
         self.blueprint.verdict(name).map(output).map_err(unjudged)
     }
 }

@@ -38,10 +38,7 @@ struct Member {
 
 enum Crew {
     One(Box<dyn Instance>),
-    Many {
-        workers: Vec<Worker>,
-        replies: Receiver<Finished>,
-    },
+    Many { workers: Vec<Worker>, replies: Receiver<Finished> },
 }
 
 struct Worker {
@@ -99,11 +96,7 @@ impl Pool {
             let workers = instances.into_iter().enumerate().map(spawn).collect();
             Crew::Many { workers, replies }
         };
-        Self {
-            interface,
-            members,
-            crew,
-        }
+        Self { interface, members, crew }
     }
 }
 

@@ -20,10 +20,7 @@ fn a_model_is_the_same_in_any_form() {
     for name in ["same.dot", "same.json"] {
         sandbox.run(&["show", "old.dot", "-o", name], 0);
         let json = sandbox.run(&["diff", "old.dot", name, "--json"], 0).json();
-        assert_eq!(
-            (&json["same"], &json["witness"]),
-            (&json!(true), &json!(null))
-        );
+        assert_eq!((&json["same"], &json["witness"]), (&json!(true), &json!(null)));
     }
 }
 
@@ -53,9 +50,7 @@ old.dot and new.dot differ. A shortest word that shows it:
 ";
     assert_eq!(ran.stdout, expected);
     ran.says(&["note: new.dot: assuming that each line of a label is a transition"]);
-    let json = sandbox
-        .run(&["diff", "old.dot", "new.dot", "--json"], 1)
-        .json();
+    let json = sandbox.run(&["diff", "old.dot", "new.dot", "--json"], 1).json();
     assert_eq!(json["witness"], json!(["push", "push", "pull"]));
 }
 
@@ -65,18 +60,12 @@ fn flags_fill_in_what_a_file_lacks() {
     sandbox.run(&["show", "old.dot", "-o", "canonical.dot"], 0);
     sandbox.write("bare.dot", &OLD.replace("__start0 -> shut", ""));
     let diff = ["diff", "canonical.dot", "bare.dot", "--initial"];
-    sandbox
-        .run(&diff[..3], 2)
-        .says(&["bare.dot: line 1", "--initial"]);
+    sandbox.run(&diff[..3], 2).says(&["bare.dot: line 1", "--initial"]);
     for (initial, code) in [("shut", 0), ("open", 1), ("ajar", 2)] {
         sandbox.run(&[&diff[..], &[initial]].concat(), code);
     }
-    sandbox
-        .run(&["diff", "old.dot", "none.dot"], 2)
-        .says(&["none.dot"]);
-    sandbox
-        .run(&["diff", "old.dot", "new.dot", "-o", "new.dot"], 2)
-        .says(&["svg, png or html"]);
+    sandbox.run(&["diff", "old.dot", "none.dot"], 2).says(&["none.dot"]);
+    sandbox.run(&["diff", "old.dot", "new.dot", "-o", "new.dot"], 2).says(&["svg, png or html"]);
 }
 
 #[test]
@@ -85,8 +74,5 @@ fn the_changes_are_drawn() {
     let sandbox = sandbox();
     sandbox.run(&["diff", "old.dot", "new.dot", "-o", "changes.svg"], 1);
     let svg = sandbox.read("changes.svg");
-    assert!(
-        svg.contains("new stuck") && svg.contains("line-through"),
-        "{svg}"
-    );
+    assert!(svg.contains("new stuck") && svg.contains("line-through"), "{svg}");
 }

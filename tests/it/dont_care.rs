@@ -13,10 +13,8 @@ const SAMPLES: &str =
     "word,label\nab,+\naab,+\nbab,+\nabab,+\naa,-\nba,-\nbb,-\naba,-\nabb,-\nbbb,-\n";
 
 fn accepts(model: &Model, word: &str) -> bool {
-    let word: Vec<_> = word
-        .split_whitespace()
-        .map(|name| model.inputs.get(name).unwrap())
-        .collect();
+    let word: Vec<_> =
+        word.split_whitespace().map(|name| model.inputs.get(name).unwrap()).collect();
     model.automaton.answer(&word) == Output::ACCEPT
 }
 
@@ -24,21 +22,10 @@ fn accepts(model: &Model, word: &str) -> bool {
 fn samples_give_a_minimal_dfa() {
     let sandbox = Sandbox::new(&[("words.csv", SAMPLES)]);
     for learner in LEARNERS {
-        let args = [
-            "learn",
-            "--samples",
-            "words.csv",
-            "--learner",
-            learner,
-            "--json",
-        ];
+        let args = ["learn", "--samples", "words.csv", "--learner", learner, "--json"];
         let result = sandbox.run(&args, 0).json();
-        let claims = json!([
-            result["kind"],
-            result["states"],
-            result["lower_bound"],
-            result["minimal"]
-        ]);
+        let claims =
+            json!([result["kind"], result["states"], result["lower_bound"], result["minimal"]]);
         assert_eq!(claims, json!(["dfa", 3, 3, true]), "{learner}");
     }
 }
@@ -61,10 +48,7 @@ fn the_iterator_is_learned_without_its_length() {
         }
         let model = sandbox.run(&args, 0).model();
         assert_eq!(model.automaton.states(), 3, "{learner}");
-        assert!(accepts(
-            &model,
-            "remove next next remove rewind next remove"
-        ));
+        assert!(accepts(&model, "remove next next remove rewind next remove"));
         for word in ["remove", "next remove remove", "next rewind remove"] {
             assert!(!accepts(&model, word), "{learner}: {word}");
         }

@@ -60,12 +60,7 @@ fn stuck(sandbox: &Sandbox) -> Child {
     let hang =
         "    n=$((n + 1)); [ $n != 600 ] || [ -e stuck ] || { : > stuck; sleep 600; }\n    case";
     edit(sandbox, "door.sh", "    case", hang);
-    edit(
-        sandbox,
-        "job.toml",
-        "[reset]",
-        "[reply]\ntimeout = '1h'\n[reset]",
-    );
+    edit(sandbox, "job.toml", "[reset]", "[reply]\ntimeout = '1h'\n[reset]");
     let mut command = sandbox.command(&[&LEARN[..], &["-o", "model.dot"]].concat());
     let child = command.stderr(Stdio::null()).spawn().unwrap();
     let stored = || store(sandbox).info(1).map_or(0, |run| run.observations);
@@ -84,9 +79,7 @@ fn stop(mut child: Child, signal: Signal) -> Option<i32> {
 fn words(transcript: &str) -> Vec<Vec<&str>> {
     fn word(text: &str) -> Vec<&str> {
         let sent = text.lines().filter_map(|line| line.split_once("sent="));
-        sent.skip(1)
-            .map(|sent| sent.1.trim_end_matches(r"\n"))
-            .collect()
+        sent.skip(1).map(|sent| sent.1.trim_end_matches(r"\n")).collect()
     }
     transcript.split(" reset\n").skip(1).map(word).collect()
 }
@@ -119,11 +112,7 @@ fn a_killed_run_resumes_and_asks_nothing_again() {
 fn ctrl_c_in_a_blocked_read_keeps_the_answers_and_the_hypothesis() {
     let sandbox = door();
     assert_eq!(stop(stuck(&sandbox), Signal::INT), Some(130));
-    assert!(
-        sandbox
-            .read("model.unfinished.dot")
-            .contains("already open")
-    );
+    assert!(sandbox.read("model.unfinished.dot").contains("already open"));
     assert!(!sandbox.path("model.dot").exists());
     let resumed = sandbox.run(&[&RESUME[..], &["--learner", "lstar"]].concat(), 0);
     resumed.says(&["resuming run 1", "2 states, using lstar"]);
@@ -132,9 +121,7 @@ fn ctrl_c_in_a_blocked_read_keeps_the_answers_and_the_hypothesis() {
 #[test]
 fn a_new_run_keeps_an_unfinished_one_and_says_so() {
     let sandbox = begun();
-    sandbox
-        .run(&LEARN, 0)
-        .says(&["run 1 of this job is unfinished"]);
+    sandbox.run(&LEARN, 0).says(&["run 1 of this job is unfinished"]);
     sandbox.run(&RESUME, 0).says(&["resuming run 1"]);
 }
 
@@ -177,12 +164,7 @@ fn answers_are_reused_by_name_unless_the_bytes_changed() {
     sandbox.run(&LEARN, 0);
     let answers = load(&store(&sandbox)).0.len() - 1;
     let inputs = "OPEN = \"open\"\nCLOSE = \"close\"";
-    edit(
-        &sandbox,
-        "job.toml",
-        inputs,
-        "KNOCK = 'knock'\nCLOSE = 'close'\nOPEN = 'open'",
-    );
+    edit(&sandbox, "job.toml", inputs, "KNOCK = 'knock'\nCLOSE = 'close'\nOPEN = 'open'");
     let reuse = ["learn", "job.toml", "--reuse", "1"];
     let reused = sandbox.run(&reuse, 0);
     reused.says(&[&format!("{answers} answers of run 1")]);
@@ -196,11 +178,7 @@ fn answers_are_reused_by_name_unless_the_bytes_changed() {
 fn a_run_in_the_first_format_is_read() {
     let sandbox = Sandbox::new(&[]);
     fs::create_dir(store(&sandbox).path(1)).unwrap();
-    fs::write(
-        database(&sandbox, 1),
-        include_bytes!("../fixtures/run-v1.sqlite"),
-    )
-    .unwrap();
+    fs::write(database(&sandbox, 1), include_bytes!("../fixtures/run-v1.sqlite")).unwrap();
     let (tree, interface) = load(&store(&sandbox));
     assert!(tree.len() > 100);
     let mut is_open = vec![false];
@@ -237,10 +215,7 @@ fn a_damaged_or_newer_run_is_an_error_that_changes_nothing() {
         ("DELETE FROM outputs", "damaged"),
         ("DROP TABLE inputs", "damaged"),
     ] {
-        Connection::open(&path)
-            .unwrap()
-            .execute_batch(statement)
-            .unwrap();
+        Connection::open(&path).unwrap().execute_batch(statement).unwrap();
         refused(cause);
     }
     for bytes in [&sound[..sound.len() / 2], &sound[100..], &[]] {
@@ -265,9 +240,7 @@ fn an_unreadable_run_blocks_no_other() {
     let sandbox = begun();
     begin(&sandbox);
     fs::write(database(&sandbox, 2), "nonsense").unwrap();
-    sandbox
-        .run(&RESUME, 0)
-        .says(&["runs/2", "damaged", "resuming run 1"]);
+    sandbox.run(&RESUME, 0).says(&["runs/2", "damaged", "resuming run 1"]);
     sandbox.run(&LEARN, 0);
     assert_eq!(fs::read(database(&sandbox, 2)).unwrap(), b"nonsense");
 }
@@ -285,12 +258,6 @@ fn a_full_disk_ends_the_run_and_leaves_it_resumable() {
         .unwrap();
     let stderr = String::from_utf8_lossy(&output.stderr);
     assert_eq!(output.status.code(), Some(3), "{stderr}");
-    assert_eq!(
-        stderr.matches("the disk may be full").count(),
-        1,
-        "{stderr}"
-    );
-    sandbox
-        .run(&RESUME, 0)
-        .says(&["resuming run 1", "2 states"]);
+    assert_eq!(stderr.matches("the disk may be full").count(), 1, "{stderr}");
+    sandbox.run(&RESUME, 0).says(&["resuming run 1", "2 states"]);
 }

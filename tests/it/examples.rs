@@ -9,16 +9,12 @@ use myhill::format::dot;
 use crate::support::Sandbox;
 
 fn folder(example: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("examples")
-        .join(example)
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("examples").join(example)
 }
 
 fn learn(example: &str) -> Model {
     let job = folder(example).join("job.toml");
-    Sandbox::new(&[])
-        .run(&["learn", job.to_str().unwrap()], 0)
-        .model()
+    Sandbox::new(&[]).run(&["learn", job.to_str().unwrap()], 0).model()
 }
 
 fn machine(model: &Model) -> &Machine {
@@ -32,16 +28,9 @@ fn machine(model: &Model) -> &Machine {
 fn assert_matches_reference(example: &str) {
     let corpus = PathBuf::from(std::env::var_os("MYHILL_CORPUS").expect("MYHILL_CORPUS is set"));
     let text = std::fs::read_to_string(corpus.join(format!("../systems/{example}.dot"))).unwrap();
-    let (reference, learned) = (
-        dot::read(&text, &Default::default()).unwrap(),
-        learn(example),
-    );
+    let (reference, learned) = (dot::read(&text, &Default::default()).unwrap(), learn(example));
     let published = std::fs::read_to_string(folder(example).join("model.dot")).unwrap();
-    assert_eq!(
-        dot::write(&learned),
-        published,
-        "the example's model.dot is out of date"
-    );
+    assert_eq!(dot::write(&learned), published, "the example's model.dot is out of date");
     let (theirs, ours) = (machine(&reference), machine(&learned));
     assert_eq!(
         (ours.kind(), ours.len(), ours.input_count()),
@@ -63,10 +52,7 @@ fn assert_matches_reference(example: &str) {
                 (y, x),
                 "on {name}"
             );
-            assert!(
-                x == y || !ours.kind().is_acceptor(),
-                "verdicts have no other names"
-            );
+            assert!(x == y || !ours.kind().is_acceptor(), "verdicts have no other names");
             match states.insert(ours.target(p, a), theirs.target(q, b)) {
                 Some(known) => assert_eq!(known, theirs.target(q, b), "on {name}"),
                 None => pending.push(ours.target(p, a)),
@@ -77,16 +63,9 @@ fn assert_matches_reference(example: &str) {
 
 /// The outputs of a word whose inputs are separated by blanks.
 fn outputs(model: &Model, word: &str) -> String {
-    let word: Vec<_> = word
-        .split(' ')
-        .map(|name| model.inputs.get(name).unwrap())
-        .collect();
+    let word: Vec<_> = word.split(' ').map(|name| model.inputs.get(name).unwrap()).collect();
     let trace = model.automaton.trace(&word);
-    trace
-        .iter()
-        .map(|&output| model.outputs.name(output))
-        .collect::<Vec<_>>()
-        .join(" ")
+    trace.iter().map(|&output| model.outputs.name(output)).collect::<Vec<_>>().join(" ")
 }
 
 #[test]
@@ -161,10 +140,7 @@ fn every_job_file_is_short_and_valid() {
         .collect();
     assert!(jobs.len() >= 9);
     for job in jobs {
-        assert!(
-            std::fs::read_to_string(&job).unwrap().lines().count() <= 60,
-            "{job:?}"
-        );
+        assert!(std::fs::read_to_string(&job).unwrap().lines().count() <= 60, "{job:?}");
         myhill::job::JobFile::load(&job).unwrap();
     }
 }

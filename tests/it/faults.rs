@@ -40,18 +40,10 @@ fn a_wrong_value_is_shown_in_its_line() {
         ("[reply]\ntimeout = 2", ["line 9", "with its unit"]),
         ("[reply]\nuntil = '(ok'", ["line 9", "unclosed group"]),
         ("PING = { hex = 'c0 0' }", ["line 8", "odd number"]),
-        (
-            "[reset]\nsteps = [\n{ send = 'a' },\n{ sned = 'b' }]",
-            ["line 11", "nearest is `send`"],
-        ),
-        (
-            "[reset]\nsteps = [\n{ send = 'a' },\n{ dtr = true }]",
-            ["line 11", "[system.serial]"],
-        ),
+        ("[reset]\nsteps = [\n{ send = 'a' },\n{ sned = 'b' }]", ["line 11", "nearest is `send`"]),
+        ("[reset]\nsteps = [\n{ send = 'a' },\n{ dtr = true }]", ["line 11", "[system.serial]"]),
     ] {
-        shell(DOOR, rest)
-            .run(&["learn", "job.toml"], 2)
-            .says(&parts);
+        shell(DOOR, rest).run(&["learn", "job.toml"], 2).says(&parts);
     }
 }
 
@@ -59,10 +51,7 @@ fn a_wrong_value_is_shown_in_its_line() {
 fn a_job_file_saved_on_windows_works() {
     let job = format!("\u{feff}{}", DOOR_JOB.replace('\n', "\r\n"));
     let sandbox = Sandbox::new(&[("door.sh", DOOR), ("job.toml", &job)]);
-    assert_eq!(
-        sandbox.run(&["learn", "job.toml", "--json"], 0).json()["states"],
-        2
-    );
+    assert_eq!(sandbox.run(&["learn", "job.toml", "--json"], 0).json()["states"], 2);
 }
 
 #[test]
@@ -81,14 +70,8 @@ fn silence_on_the_third_input() {
         "sent:",
         "received: nothing",
     ]);
-    let declared = shell(
-        script,
-        "[reply]\nsilence = '100ms'\n[outputs]\nfinal = ['SILENCE']",
-    );
-    assert_eq!(
-        declared.run(&["learn", "job.toml", "--json"], 0).json()["states"],
-        3
-    );
+    let declared = shell(script, "[reply]\nsilence = '100ms'\n[outputs]\nfinal = ['SILENCE']");
+    assert_eq!(declared.run(&["learn", "job.toml", "--json"], 0).json()["states"], 3);
 }
 
 #[test]
@@ -101,10 +84,7 @@ fn a_reply_just_after_its_deadline() {
     let sandbox = shell(&late_once, rest);
     let model = sandbox.run(&["learn", "job.toml"], 0).stdout;
     assert!(sandbox.path("was-late").exists());
-    assert_eq!(
-        model,
-        shell(DOOR, rest).run(&["learn", "job.toml"], 0).stdout
-    );
+    assert_eq!(model, shell(DOOR, rest).run(&["learn", "job.toml"], 0).stdout);
 }
 
 #[test]
@@ -131,11 +111,7 @@ fn a_server_that_takes_one_connection_at_a_time() {
     let counted = connections.clone();
     let (sandbox, _) = served(move |stream| {
         counted.fetch_add(1, Ordering::Relaxed);
-        for (index, _) in BufReader::new(&stream)
-            .lines()
-            .map_while(Result::ok)
-            .enumerate()
-        {
+        for (index, _) in BufReader::new(&stream).lines().map_while(Result::ok).enumerate() {
             let _ = (&stream).write_all(format!("{}\n", index % 3).as_bytes());
         }
     });
@@ -146,9 +122,7 @@ fn a_server_that_takes_one_connection_at_a_time() {
 
 #[test]
 fn one_output_to_everything_draws_a_warning() {
-    shell("while read l; do echo what; done", "")
-        .run(&["learn", "job.toml"], 0)
-        .says(&["set-up"]);
+    shell("while read l; do echo what; done", "").run(&["learn", "job.toml"], 0).says(&["set-up"]);
 }
 
 #[test]
@@ -204,17 +178,11 @@ fn no_signal_leaves_a_process_behind() {
 #[track_caller]
 fn eventually(holds: impl Fn() -> bool) {
     let pause = || std::thread::sleep(Duration::from_millis(10));
-    assert!(
-        (0..2000).inspect(|_| pause()).any(|_| holds()),
-        "it never happened"
-    );
+    assert!((0..2000).inspect(|_| pause()).any(|_| holds()), "it never happened");
 }
 
 /// Whether the process exists and is no zombie.
 fn is_running(pid: &str) -> bool {
-    let ps = Command::new("ps")
-        .args(["-o", "stat=", "-p", pid])
-        .output()
-        .unwrap();
+    let ps = Command::new("ps").args(["-o", "stat=", "-p", pid]).output().unwrap();
     !matches!(ps.stdout.trim_ascii().first(), None | Some(b'Z'))
 }

@@ -7,10 +7,7 @@ use rand::SeedableRng;
 use crate::support::{DOOR, DOOR_JOB, Sandbox};
 
 fn door(more: &str) -> Sandbox {
-    Sandbox::new(&[
-        ("door.sh", DOOR),
-        ("job.toml", &format!("{DOOR_JOB}{more}")),
-    ])
+    Sandbox::new(&[("door.sh", DOOR), ("job.toml", &format!("{DOOR_JOB}{more}"))])
 }
 
 fn simulated(kind: Kind, states: usize) -> Sandbox {
@@ -23,16 +20,9 @@ fn learns_a_subprocess() {
     let ran = door("").run(&["learn", "job.toml"], 0);
     let model = ran.model();
     let word = ["OPEN", "OPEN", "CLOSE", "CLOSE"].map(|name| model.inputs.get(name).unwrap());
-    let outputs: Vec<_> = model
-        .automaton
-        .trace(&word)
-        .into_iter()
-        .map(|o| model.outputs.name(o))
-        .collect();
-    assert_eq!(
-        outputs,
-        ["opened", "already open", "closed", "already closed"]
-    );
+    let outputs: Vec<_> =
+        model.automaton.trace(&word).into_iter().map(|o| model.outputs.name(o)).collect();
+    assert_eq!(outputs, ["opened", "already open", "closed", "already closed"]);
     ran.says(&["Mealy machine with 2 states", "passed tests of"]);
 }
 
@@ -46,28 +36,15 @@ fn several_instances_learn_the_same_model() {
 #[test]
 fn a_chain_with_wp_states_its_guarantee() {
     let sandbox = door("[learn]\noracles = [\"walk\", \"wp\"]\nextra-states = 1\n");
-    sandbox
-        .run(&["learn", "job.toml"], 0)
-        .says(&["unless the system has more than 3 states"]);
-    sandbox
-        .run(&["learn", "job.toml", "--extra-states", "3"], 0)
-        .says(&["more than 5 states"]);
+    sandbox.run(&["learn", "job.toml"], 0).says(&["unless the system has more than 3 states"]);
+    sandbox.run(&["learn", "job.toml", "--extra-states", "3"], 0).says(&["more than 5 states"]);
 }
 
 #[test]
 fn a_simulated_model_comes_back_byte_for_byte() {
     for kind in [Kind::Mealy, Kind::Moore, Kind::Dfa] {
         let sandbox = simulated(kind, 12);
-        let args = [
-            "learn",
-            "--simulate",
-            "model.dot",
-            "-o",
-            "out.dot",
-            "--json",
-            "--seed",
-            "3",
-        ];
+        let args = ["learn", "--simulate", "model.dot", "-o", "out.dot", "--json", "--seed", "3"];
         let [mut first, mut second] = [(); 2].map(|()| sandbox.run(&args, 0).json());
         assert_eq!(sandbox.read("out.dot"), sandbox.read("model.dot"));
         assert_eq!(first["kind"], kind.to_string());
@@ -82,20 +59,10 @@ fn a_simulated_model_comes_back_byte_for_byte() {
 #[test]
 fn without_the_cache_every_query_is_counted() {
     let sandbox = simulated(Kind::Dfa, 30);
-    let args = [
-        "learn",
-        "--simulate",
-        "model.dot",
-        "--json",
-        "--learner",
-        "kv",
-        "--oracle",
-        "exact",
-    ];
+    let args =
+        ["learn", "--simulate", "model.dot", "--json", "--learner", "kv", "--oracle", "exact"];
     let cached = sandbox.run(&args, 0).json();
-    let uncached = sandbox
-        .run(&[&args[..], &["--no-cache"]].concat(), 0)
-        .json();
+    let uncached = sandbox.run(&[&args[..], &["--no-cache"]].concat(), 0).json();
     assert_eq!(cached["dot"], uncached["dot"]);
     assert_eq!(uncached["resets"], uncached["membership_queries"]);
     assert!(uncached["resets"].as_u64() > cached["resets"].as_u64());
@@ -105,16 +72,8 @@ fn without_the_cache_every_query_is_counted() {
 fn a_limit_keeps_the_old_model_and_marks_the_hypothesis() {
     let sandbox = simulated(Kind::Mealy, 12);
     sandbox.write("out.dot", "old");
-    let args = [
-        "learn",
-        "--simulate",
-        "model.dot",
-        "-o",
-        "out.dot",
-        "--json",
-        "--max-inputs",
-        "2000",
-    ];
+    let args =
+        ["learn", "--simulate", "model.dot", "-o", "out.dot", "--json", "--max-inputs", "2000"];
     let ran = sandbox.run(&args, 3);
     ran.says(&["the limit on inputs"]);
     assert!(ran.json()["inputs"].as_u64().unwrap() <= 2000);
@@ -138,36 +97,23 @@ fn a_wrong_job_file_names_the_line_and_the_nearest_key() {
 #[test]
 fn what_cannot_work_is_refused_before_any_query() {
     let sandbox = door("");
-    sandbox
-        .run(&["learn", "job.toml", "--learner", "nlstar"], 2)
-        .says(&["these can: lsharp"]);
-    sandbox
-        .run(&["learn", "job.toml", "--oracle", "exact"], 2)
-        .says(&["needs a simulated model"]);
-    sandbox
-        .run(&["learn", "job.toml", "-o", "nowhere/out.dot"], 2)
-        .says(&["nowhere/out.dot"]);
-    sandbox
-        .run(&["learn", "job.toml", "--resume"], 2)
-        .says(&["no unfinished run"]);
+    sandbox.run(&["learn", "job.toml", "--learner", "nlstar"], 2).says(&["these can: lsharp"]);
+    sandbox.run(&["learn", "job.toml", "--oracle", "exact"], 2).says(&["needs a simulated model"]);
+    sandbox.run(&["learn", "job.toml", "-o", "nowhere/out.dot"], 2).says(&["nowhere/out.dot"]);
+    sandbox.run(&["learn", "job.toml", "--resume"], 2).says(&["no unfinished run"]);
 }
 
 #[test]
 fn the_job_file_is_never_overwritten() {
     let sandbox = door("");
-    sandbox
-        .run(&["learn", "job.toml", "-o", "./job.toml"], 2)
-        .says(&["would be overwritten"]);
+    sandbox.run(&["learn", "job.toml", "-o", "./job.toml"], 2).says(&["would be overwritten"]);
     assert_eq!(sandbox.read("job.toml"), DOOR_JOB);
 }
 
 #[test]
 fn an_endless_system_leaves_the_states_found_so_far() {
     let sandbox = door("");
-    sandbox.write(
-        "door.sh",
-        "n=0; while read -r line; do n=$((n + 1)); echo $n; done",
-    );
+    sandbox.write("door.sh", "n=0; while read -r line; do n=$((n + 1)); echo $n; done");
     let ran = sandbox.run(&["learn", "job.toml", "--json", "--max-states", "20"], 3);
     assert_eq!(ran.json()["states"], 21);
 }

@@ -15,10 +15,7 @@ fn output(sandbox: &Sandbox, program: &str, args: &[&str]) -> String {
     let output = Command::new(program)
         .args(args)
         .current_dir(sandbox.path("."))
-        .env(
-            "PATH",
-            format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap()),
-        )
+        .env("PATH", format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap()))
         .env("MYHILL_STATE_DIR", sandbox.path("state"))
         .output()
         .unwrap();
@@ -32,11 +29,7 @@ fn output(sandbox: &Sandbox, program: &str, args: &[&str]) -> String {
 fn the_tutorial_works_as_written() {
     let sandbox = Sandbox::new(&[]);
     let mut printed = String::new();
-    for block in include_str!("../../docs/tutorial.md")
-        .split("```")
-        .skip(1)
-        .step_by(2)
-    {
+    for block in include_str!("../../docs/tutorial.md").split("```").skip(1).step_by(2) {
         match block.split_once('\n').unwrap() {
             ("sh", script) => printed = output(&sandbox, "sh", &["-ec", script]),
             (_, text) => assert!(printed.contains(text), "{text:?} is not in:\n{printed}"),
@@ -66,17 +59,8 @@ for letter in sys.argv[2:]:
         let letters = word.iter().map(|&a| model.inputs.name(a));
         let args: Vec<&str> = ["-c", script, &kind].into_iter().chain(letters).collect();
         let states = model.automaton.states().to_string();
-        let outputs = model
-            .automaton
-            .trace(&word)
-            .into_iter()
-            .map(|o| model.outputs.name(o));
+        let outputs = model.automaton.trace(&word).into_iter().map(|o| model.outputs.name(o));
         let expected: Vec<&str> = [states.as_str()].into_iter().chain(outputs).collect();
-        assert_eq!(
-            output(&sandbox, "python3", &args)
-                .lines()
-                .collect::<Vec<_>>(),
-            expected
-        );
+        assert_eq!(output(&sandbox, "python3", &args).lines().collect::<Vec<_>>(), expected);
     }
 }

@@ -19,26 +19,15 @@ const NFA: &str = r#"digraph { __start0 -> p  q [shape=doublecircle]
 #[track_caller]
 fn assert_in_order(text: &str, parts: &[&str]) {
     parts.iter().fold(text, |rest, part| {
-        rest.split_once(part)
-            .unwrap_or_else(|| panic!("{part:?} is not in place in:\n{text}"))
-            .1
+        rest.split_once(part).unwrap_or_else(|| panic!("{part:?} is not in place in:\n{text}")).1
     });
 }
 
 /// The stdout of a command that succeeds on this input.
 fn fed(sandbox: &Sandbox, args: &[&str], input: &str) -> String {
-    let mut child = sandbox
-        .command(args)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .spawn()
-        .unwrap();
-    child
-        .stdin
-        .take()
-        .unwrap()
-        .write_all(input.as_bytes())
-        .unwrap();
+    let mut child =
+        sandbox.command(args).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
     let output = child.wait_with_output().unwrap();
     assert!(output.status.success());
     String::from_utf8(output.stdout).unwrap()
@@ -46,110 +35,56 @@ fn fed(sandbox: &Sandbox, args: &[&str], input: &str) -> String {
 
 #[test]
 fn probe_shows_bytes_time_and_rule() {
-    let sandbox = shell(
-        DOOR,
-        "[outputs]\nrules = [{ match = '^already', output = 'no' }]",
-    );
-    let shown = sandbox
-        .run(&["probe", "job.toml", "OPEN", "OPEN"], 0)
-        .stdout;
-    let first = [
-        "OPEN -> opened",
-        "time",
-        r#""open\n""#,
-        r#""opened\n""#,
-        "none matches",
-    ];
-    assert_in_order(
-        &shown,
-        &[&first[..], &["OPEN -> no", "1: '^already'"]].concat(),
-    );
-    sandbox
-        .run(&["probe", "job.toml", "OPNE"], 2)
-        .says(&["\"OPNE\"", "OPEN, CLOSE"]);
+    let sandbox = shell(DOOR, "[outputs]\nrules = [{ match = '^already', output = 'no' }]");
+    let shown = sandbox.run(&["probe", "job.toml", "OPEN", "OPEN"], 0).stdout;
+    let first = ["OPEN -> opened", "time", r#""open\n""#, r#""opened\n""#, "none matches"];
+    assert_in_order(&shown, &[&first[..], &["OPEN -> no", "1: '^already'"]].concat());
+    sandbox.run(&["probe", "job.toml", "OPNE"], 2).says(&["\"OPNE\"", "OPEN, CLOSE"]);
 }
 
 #[test]
 fn probe_takes_inputs_from_stdin() {
-    let shown = fed(
-        &shell(DOOR, ""),
-        &["probe", "job.toml"],
-        "OPEN OPEN\r\n\n:reset\nOPEN\n",
-    );
-    assert_in_order(
-        &shown,
-        &["-> opened", "-> already open", "(reset)", "-> opened"],
-    );
+    let shown = fed(&shell(DOOR, ""), &["probe", "job.toml"], "OPEN OPEN\r\n\n:reset\nOPEN\n");
+    assert_in_order(&shown, &["-> opened", "-> already open", "(reset)", "-> opened"]);
 }
 
 #[test]
 fn probe_escapes_control_bytes() {
-    let shown = shell(r"read l; printf '\033[2J\n'", "")
-        .run(&["probe", "job.toml", "OPEN"], 0)
-        .stdout;
-    assert!(
-        shown.contains(r"OPEN -> \x1b[2J") && !shown.contains('\x1b'),
-        "{shown}"
-    );
+    let shown =
+        shell(r"read l; printf '\033[2J\n'", "").run(&["probe", "job.toml", "OPEN"], 0).stdout;
+    assert!(shown.contains(r"OPEN -> \x1b[2J") && !shown.contains('\x1b'), "{shown}");
 }
 
 #[test]
 fn the_check_passes_a_sound_set_up() {
-    let shown = shell(DOOR, "")
-        .run(&["probe", "job.toml", "--check"], 0)
-        .stdout;
+    let shown = shell(DOOR, "").run(&["probe", "job.toml", "--check"], 0).stdout;
     assert_in_order(
         &shown,
-        &[
-            "ok      answers",
-            "ok      the reset",
-            "ok      the timeouts",
-            "reset-cost",
-        ],
+        &["ok      answers", "ok      the reset", "ok      the timeouts", "reset-cost"],
     );
 }
 
 #[test]
 fn the_check_names_what_is_wrong() {
-    let check = |script, rest| {
-        shell(script, rest)
-            .run(&["probe", "job.toml", "--check"], 1)
-            .stdout
-    };
+    let check = |script, rest| shell(script, rest).run(&["probe", "job.toml", "--check"], 1).stdout;
     let counter = check("while read l; do echo session $$; done", "");
     assert_in_order(&counter, &["FAILED  answers repeat", "session", "counter"]);
     let leak = check(DOOR, "[reset]\nsteps = [{ send = 'nothing' }]");
-    assert_in_order(
-        &leak,
-        &[
-            "ok      answers",
-            "FAILED  the reset",
-            "leaves something behind",
-        ],
-    );
-    let slow = check(
-        "while read l; do [ -e warm ] || { sleep 0.6; : > warm; }; echo $l; done",
-        "",
-    );
+    assert_in_order(&leak, &["ok      answers", "FAILED  the reset", "leaves something behind"]);
+    let slow = check("while read l; do [ -e warm ] || { sleep 0.6; : > warm; }; echo $l; done", "");
     assert_in_order(&slow, &["FAILED  the timeouts", "OPEN took", "try timeout"]);
 }
 
 #[test]
 fn starters_are_valid_and_replace_nothing() {
-    for (starter, states) in [
-        ("subprocess", Some(2)),
-        ("acceptor", Some(3)),
-        ("tcp", None),
-        ("serial", None),
-    ] {
+    for (starter, states) in
+        [("subprocess", Some(2)), ("acceptor", Some(3)), ("tcp", None), ("serial", None)]
+    {
         let sandbox = Sandbox::new(&[]);
         sandbox.run(&["init", starter], 0);
         myhill::job::JobFile::load(&sandbox.path("job.toml")).unwrap();
         if let Some(states) = states {
-            assert_eq!(
-                sandbox.run(&["learn", "job.toml", "--json"], 0).json()["states"],
-                states
-            );
+            assert_eq!(sandbox.run(&["learn", "job.toml", "--json"], 0).json()["states"], states);
         }
         sandbox.write("job.toml", "mine");
         sandbox.run(&["init", starter], 2).says(&["exists already"]);
@@ -159,9 +94,7 @@ fn starters_are_valid_and_replace_nothing() {
 
 #[test]
 fn the_published_schema_is_current() {
-    let current = Sandbox::new(&[])
-        .run(&["init", "schema", "-o", "-"], 0)
-        .stdout;
+    let current = Sandbox::new(&[]).run(&["init", "schema", "-o", "-"], 0).stdout;
     assert!(
         current == include_str!("../../docs/job.schema.json"),
         "run: cargo run -q -- init schema -o - > docs/job.schema.json"
@@ -171,36 +104,22 @@ fn the_published_schema_is_current() {
 #[test]
 fn the_reference_covers_every_key() {
     let schema = schemars::schema_for!(myhill::adapters::Config);
-    let tables = schema
-        .get("$defs")
-        .and_then(Value::as_object)
-        .unwrap()
-        .values();
+    let tables = schema.get("$defs").and_then(Value::as_object).unwrap().values();
     let keys: Vec<_> = tables
         .filter_map(|table| table["properties"].as_object())
         .flat_map(|keys| keys.keys())
         .collect();
     assert!(keys.len() > 50);
     for key in keys {
-        assert!(
-            include_str!("../../docs/job-files.md").contains(&format!("`{key}`")),
-            "{key}"
-        );
+        assert!(include_str!("../../docs/job-files.md").contains(&format!("`{key}`")), "{key}");
     }
 }
 
 #[test]
 fn simulate_answers_lines() {
     let sandbox = Sandbox::new(&[("mealy.dot", MEALY), ("nfa.dot", NFA)]);
-    let replies = fed(
-        &sandbox,
-        &["simulate", "mealy.dot"],
-        "coin\r\ncoin\nkick\nRESET\npush\n",
-    );
-    assert_eq!(
-        replies,
-        "thanks\nrefund\nerror: there is no input \"kick\"\nOK\nlocked\n"
-    );
+    let replies = fed(&sandbox, &["simulate", "mealy.dot"], "coin\r\ncoin\nkick\nRESET\npush\n");
+    assert_eq!(replies, "thanks\nrefund\nerror: there is no input \"kick\"\nOK\nlocked\n");
     assert_eq!(
         fed(&sandbox, &["simulate", "nfa.dot"], "b\na\nRESET\n"),
         "reject\naccept\nreject\n"
@@ -226,16 +145,10 @@ fn a_simulated_model_is_learned_back_over_every_transport() {
             "inputs = ['coin', 'push']\nreset.steps = [{{ send = 'RESET', expect = 'OK' }}]\n{system}"
         );
         sandbox.write("job.toml", &job);
-        assert_eq!(
-            sandbox.run(&["learn", "job.toml"], 0).stdout,
-            expected,
-            "{system}"
-        );
+        assert_eq!(sandbox.run(&["learn", "job.toml"], 0).stdout, expected, "{system}");
     };
     let myhill = env!("CARGO_BIN_EXE_myhill");
-    learn(format!(
-        "system.subprocess.command = ['{myhill}', 'simulate', 'model.dot']"
-    ));
+    learn(format!("system.subprocess.command = ['{myhill}', 'simulate', 'model.dot']"));
     learn(format!(
         "system.tcp = {{}}\nserver.command = ['{myhill}', 'simulate', 'model.dot', '--tcp', '{{{{port}}}}']"
     ));
@@ -247,16 +160,9 @@ fn a_simulated_model_is_learned_back_over_every_transport() {
             .spawn()
             .unwrap(),
     );
-    let ready = BufReader::new(pty.0.stdout.take().unwrap())
-        .lines()
-        .next()
-        .unwrap()
-        .unwrap();
+    let ready = BufReader::new(pty.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
     for _ in 0..2 {
-        learn(format!(
-            "system.serial.path = '{}'",
-            ready.strip_prefix("listening on ").unwrap()
-        ));
+        learn(format!("system.serial.path = '{}'", ready.strip_prefix("listening on ").unwrap()));
     }
 }
 
@@ -268,8 +174,6 @@ fn verdicts_make_a_stepwise_system_a_dfa() {
         env!("CARGO_BIN_EXE_myhill")
     );
     let sandbox = Sandbox::new(&[("nfa.dot", NFA), ("job.toml", &job)]);
-    let expected = sandbox
-        .run(&["learn", "--simulate", "nfa.dot", "--kind", "dfa"], 0)
-        .stdout;
+    let expected = sandbox.run(&["learn", "--simulate", "nfa.dot", "--kind", "dfa"], 0).stdout;
     assert_eq!(sandbox.run(&["learn", "job.toml"], 0).stdout, expected);
 }

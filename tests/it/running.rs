@@ -102,10 +102,7 @@ fn a_panic_in_a_copy_reaches_the_caller() {
         }
     }
     let interface = Interface::new(Kind::Mealy, Sort::Stepwise, ["a"].into_iter().collect());
-    let mut pool = Pool::new(
-        interface,
-        vec![Box::new(Fragile(true)), Box::new(Fragile(false))],
-    );
+    let mut pool = Pool::new(interface, vec![Box::new(Fragile(true)), Box::new(Fragile(false))]);
     let batch = [Request::default(), Request::default()];
     assert!(catch_unwind(AssertUnwindSafe(move || pool.run(&batch))).is_err());
 }
@@ -120,12 +117,8 @@ fn the_log_as_json_and_a_private_transcript() {
     assert!(!ran.stderr.contains("received"));
 
     let transcript = sandbox.read("t");
-    let count = |key| {
-        transcript
-            .lines()
-            .filter(|line| parse(line)["fields"][key].is_string())
-            .count()
-    };
+    let count =
+        |key| transcript.lines().filter(|line| parse(line)["fields"][key].is_string()).count();
     assert_eq!(ran.json()["resets"], count("message"));
     assert_eq!(ran.json()["inputs"], count("sent"));
     assert!(transcript.contains("already closed"));

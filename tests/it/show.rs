@@ -25,13 +25,8 @@ const AWKWARD: [&str; 8] = [
 
 /// A sandbox whose `model.dot` has the awkward symbols.
 fn awkward(kind: Kind) -> Sandbox {
-    let mut model = random::named(random::machine(
-        &mut myhill::Rng::seed_from_u64(1),
-        kind,
-        3,
-        8,
-        8,
-    ));
+    let mut model =
+        random::named(random::machine(&mut myhill::Rng::seed_from_u64(1), kind, 3, 8, 8));
     model.inputs = AWKWARD.into_iter().collect();
     model.outputs = AWKWARD.into_iter().collect();
     Sandbox::new(&[("model.dot", &dot::write(&model))])
@@ -46,12 +41,7 @@ This is a Moore machine with 2 states and 2 inputs.
   → off | dark  on     off
     on | lit    off    on
 ";
-    assert_eq!(
-        Sandbox::new(&[("lamp.dot", LAMP)])
-            .run(&["show", "lamp.dot"], 0)
-            .stdout,
-        expected
-    );
+    assert_eq!(Sandbox::new(&[("lamp.dot", LAMP)]).run(&["show", "lamp.dot"], 0).stdout, expected);
     let wide = awkward(Kind::Mealy).run(&["show", "model.dot"], 0).stdout;
     assert_eq!(wide.lines().count(), 3 + 3 * 8);
     assert!(wide.contains(AWKWARD[0]) && !wide.contains(['\u{1b}', '\0']));
@@ -73,10 +63,7 @@ fn without_graphviz_there_is_a_page_but_no_picture() {
     assert_eq!(show(&["-o", "page.html", "--run", "run.json"]), Some(0));
     let page = sandbox.read("page.html");
     assert!(page.contains("&lt;script&gt;") && !page.contains("<script"));
-    assert_eq!(
-        page.matches("<circle").count(),
-        run.json()["rounds"].as_array().unwrap().len()
-    );
+    assert_eq!(page.matches("<circle").count(), run.json()["rounds"].as_array().unwrap().len());
 }
 
 #[test]
@@ -84,30 +71,16 @@ fn without_graphviz_there_is_a_page_but_no_picture() {
 fn symbols_stay_text_in_pictures_and_graphviz_loads_the_model() {
     for kind in [Kind::Mealy, Kind::Moore] {
         let sandbox = awkward(kind);
-        let svg = sandbox
-            .run(&["show", "model.dot", "--format", "svg"], 0)
-            .stdout;
+        let svg = sandbox.run(&["show", "model.dot", "--format", "svg"], 0).stdout;
         for text in ["&lt;script&gt;", "&amp;amp;", "\\N\\"] {
-            assert!(
-                svg.contains(text) && !svg.contains("<script"),
-                "{text} in {svg}"
-            );
+            assert!(svg.contains(text) && !svg.contains("<script"), "{text} in {svg}");
         }
         sandbox.run(&["show", "model.dot", "-o", "model.png"], 0);
-        assert!(
-            std::fs::read(sandbox.path("model.png"))
-                .unwrap()
-                .starts_with(b"\x89PNG")
-        );
-        let plain = Command::new("dot")
-            .arg("-Tplain")
-            .arg(sandbox.path("model.dot"))
-            .output();
+        assert!(std::fs::read(sandbox.path("model.png")).unwrap().starts_with(b"\x89PNG"));
+        let plain = Command::new("dot").arg("-Tplain").arg(sandbox.path("model.dot")).output();
         let plain = plain.unwrap();
         assert_eq!(String::from_utf8_lossy(&plain.stderr), "");
-        let edges = String::from_utf8_lossy(&plain.stdout)
-            .matches("\nedge ")
-            .count();
+        let edges = String::from_utf8_lossy(&plain.stdout).matches("\nedge ").count();
         assert_eq!(edges, 3 * 8 + 1);
     }
 }
@@ -117,17 +90,12 @@ fn symbols_stay_text_in_pictures_and_graphviz_loads_the_model() {
 fn the_mqtt_broker_fits_one_screen() {
     let corpus = std::env::var_os("MYHILL_CORPUS").expect("MYHILL_CORPUS");
     let path = Path::new(&corpus).join("protocols/mqtt/mosquitto__two_client_will_retain.dot");
-    let svg = Sandbox::new(&[])
-        .run(&["show", path.to_str().unwrap(), "--format", "svg"], 0)
-        .stdout;
+    let svg = Sandbox::new(&[]).run(&["show", path.to_str().unwrap(), "--format", "svg"], 0).stdout;
     let points = |attribute| -> f64 {
         let (_, rest) = svg.split_once(attribute).unwrap();
         rest.split_once("pt").unwrap().0.parse().unwrap()
     };
     let scale = (1920.0 / points("width=\"")).min(1080.0 / points("height=\""));
     assert!(11.0 * scale >= 10.0, "text of {} pixels", 11.0 * scale);
-    assert!(
-        svg.matches("ConnectC2").count() > 10,
-        "inputs keep their names"
-    );
+    assert!(svg.matches("ConnectC2").count() > 10, "inputs keep their names");
 }

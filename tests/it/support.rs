@@ -65,10 +65,7 @@ impl Sandbox {
     /// `myhill` with these arguments, not yet started.
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_myhill"));
-        command
-            .args(args)
-            .current_dir(self.0.path())
-            .env("MYHILL_STATE_DIR", self.path("state"));
+        command.args(args).current_dir(self.0.path()).env("MYHILL_STATE_DIR", self.path("state"));
         command
     }
 
@@ -102,11 +99,7 @@ impl Ran {
     #[track_caller]
     pub fn says(&self, parts: &[&str]) {
         for part in parts {
-            assert!(
-                self.stderr.contains(part),
-                "{part:?} is not in:\n{}",
-                self.stderr
-            );
+            assert!(self.stderr.contains(part), "{part:?} is not in:\n{}", self.stderr);
         }
     }
 }

@@ -72,12 +72,8 @@ impl Adapter {
             && (matches!(health, Health::Unstarted | Health::Broken)
                 || plan.hard.is_empty()
                 || self.session.host.check_server().is_err());
-        let mut reset = Reset {
-            plan,
-            session: &mut self.session,
-            output: String::new(),
-            step: None,
-        };
+        let mut reset =
+            Reset { plan, session: &mut self.session, output: String::new(), step: None };
         let outcome = if hard {
             reset.hard(restart, matches!(health, Health::Faulted | Health::Broken))
         } else {
@@ -117,9 +113,7 @@ impl Adapter {
     /// After a fault, none of the outputs can be trusted.
     pub fn run(&mut self, word: &[usize], mut each: impl FnMut(&str)) -> Result<(), Fault> {
         if !self.plan.pipeline || word.len() < 2 || !self.trial.has_passed(word) {
-            return word
-                .iter()
-                .try_for_each(|&input| self.step(input).map(&mut each));
+            return word.iter().try_for_each(|&input| self.step(input).map(&mut each));
         }
         self.begin(word[0])?;
         let mut current = word[0];
@@ -146,13 +140,7 @@ impl Adapter {
 
     fn apply(&mut self, number: usize) -> Result<(), Cause> {
         let start = Instant::now();
-        let Self {
-            plan,
-            session,
-            message,
-            output,
-            ..
-        } = self;
+        let Self { plan, session, message, output, .. } = self;
         let input = &plan.inputs[number];
         let (slot, patience) = (input.connection, input.patience);
         let request = if let Some(template) = &input.message {
@@ -193,19 +181,10 @@ impl Adapter {
         each: &mut impl FnMut(&str),
     ) -> Result<(), Cause> {
         let start = Instant::now();
-        let Self {
-            plan,
-            session,
-            message,
-            output,
-            ..
-        } = self;
+        let Self { plan, session, message, output, .. } = self;
         message.clear();
         let mut spans = Vec::with_capacity(word.len());
-        for template in word
-            .iter()
-            .filter_map(|&input| plan.inputs[input].message.as_ref())
-        {
+        for template in word.iter().filter_map(|&input| plan.inputs[input].message.as_ref()) {
             let from = message.len();
             template.write(&session.values, message);
             spans.push(from..message.len());
@@ -214,12 +193,7 @@ impl Adapter {
         session.send(0, message, plan.reader.patience.timeout)?;
         for (&input, span) in word.iter().zip(spans) {
             *current = input;
-            session.read(
-                plan,
-                0,
-                Request::Message(&message[span]),
-                plan.inputs[input].patience,
-            )?;
+            session.read(plan, 0, Request::Message(&message[span]), plan.inputs[input].patience)?;
             output.clear();
             session.name(plan, output);
             each(output);
@@ -229,10 +203,7 @@ impl Adapter {
     }
 
     fn fault_on(&mut self, cause: &Cause, when: &str, input: usize) -> Fault {
-        self.fault(
-            cause,
-            &format!("{when} input {}", self.plan.inputs[input].name),
-        )
+        self.fault(cause, &format!("{when} input {}", self.plan.inputs[input].name))
     }
 
     fn fault(&mut self, cause: &Cause, phase: &str) -> Fault {
@@ -240,18 +211,9 @@ impl Adapter {
             self.health = Health::Faulted;
         }
         let session = &self.session;
-        let system = self
-            .plan
-            .transport
-            .title(session.copy, &session.host.values);
+        let system = self.plan.transport.title(session.copy, &session.host.values);
         let reports = (!matches!(cause, Cause::Cancelled)).then(|| session.reports());
-        Fault::new(
-            cause,
-            &system,
-            phase,
-            &session.exchange,
-            reports.into_iter().flatten(),
-        )
+        Fault::new(cause, &system, phase, &session.exchange, reports.into_iter().flatten())
     }
 }
 

@@ -79,10 +79,8 @@ impl Plan {
     fn check_transport(&self, config: &Config) -> Result<(), ConfigError> {
         if self.transport.is_wire() {
             let key = Key::new("reply");
-            key.at("closed").require(
-                self.reader.closed == Closed::Fault,
-                "a serial line does not close",
-            )?;
+            key.at("closed")
+                .require(self.reader.closed == Closed::Fault, "a serial line does not close")?;
             key.at("greeting").require(
                 self.reader.greeting.is_none(),
                 "a serial line does not greet; `wait` for the banner in a reset step",
@@ -115,32 +113,16 @@ impl Plan {
 
     /// Refuses to pipeline where an input depends on the replies before it.
     fn check_pipeline(&self, config: &Config, captures: bool) -> Result<(), ConfigError> {
-        let timed = self
-            .inputs
-            .iter()
-            .any(|input| input.patience.silence.is_some());
-        let filled = |input: &Input| {
-            input
-                .message
-                .as_ref()
-                .is_some_and(|message| !message.is_fixed())
-        };
+        let timed = self.inputs.iter().any(|input| input.patience.silence.is_some());
+        let filled =
+            |input: &Input| input.message.as_ref().is_some_and(|message| !message.is_fixed());
         let obstacles = [
-            (
-                timed || config.reply.quiet.is_some(),
-                "`silence` or `quiet`",
-            ),
+            (timed || config.reply.quiet.is_some(), "`silence` or `quiet`"),
             (self.reader.closed != Closed::Fault, "`closed`"),
             (self.observed.len() > 1, "several connections"),
-            (
-                captures && self.inputs.iter().any(filled),
-                "inputs that use captured values",
-            ),
+            (captures && self.inputs.iter().any(filled), "inputs that use captured values"),
         ];
-        match obstacles
-            .iter()
-            .find(|(present, _)| self.pipeline && *present)
-        {
+        match obstacles.iter().find(|(present, _)| self.pipeline && *present) {
             Some((_, obstacle)) => Err(Key::new("reply")
                 .at("pipeline")
                 .error(format!("a job with {obstacle} cannot pipeline"))),

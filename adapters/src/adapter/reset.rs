@@ -106,9 +106,7 @@ impl Reset<'_> {
     fn perform(&mut self, step: &Step) -> Result<(), Cause> {
         let (plan, timeout) = (self.plan, step.patience.timeout);
         let slot = step.connection.unwrap_or(0);
-        let slots = step
-            .connection
-            .map_or(0..plan.connections.len(), |slot| slot..slot + 1);
+        let slots = step.connection.map_or(0..plan.connections.len(), |slot| slot..slot + 1);
         let mut message = None;
         match &step.action {
             Action::Nothing => {}
@@ -135,8 +133,7 @@ impl Reset<'_> {
         match &step.listen {
             Listen::Nothing => Ok(()),
             Listen::Through(regex) => {
-                self.session
-                    .send(slot, &message.unwrap_or_default(), timeout)?;
+                self.session.send(slot, &message.unwrap_or_default(), timeout)?;
                 self.skip_through(slot, regex, timeout)
             }
             Listen::Reply(expected) => self.converse(step, message.as_deref(), expected.as_ref()),
@@ -171,8 +168,7 @@ impl Reset<'_> {
         }
         outcome?;
         if let Some(regex) = expected {
-            plan.reader
-                .expect(&session.reply, regex, &mut session.values)?;
+            plan.reader.expect(&session.reply, regex, &mut session.values)?;
         }
         self.note_reply();
         Ok(())
@@ -185,12 +181,7 @@ impl Reset<'_> {
         let missed = || deadline.missed(format!("`{regex}` did not come"));
         loop {
             self.open(slot, deadline.left())?;
-            let Session {
-                slots,
-                values,
-                exchange,
-                ..
-            } = &mut *self.session;
+            let Session { slots, values, exchange, .. } = &mut *self.session;
             let connection = slots[slot].connection.as_mut().ok_or(Cause::Closed)?;
             if let Some(end) = pattern::search(regex, connection.unread(), values) {
                 connection.consume(end);
@@ -212,13 +203,9 @@ impl Reset<'_> {
     }
 
     fn open(&mut self, slot: usize, timeout: Duration) -> Result<(), Cause> {
-        let Session {
-            slots, exchange, ..
-        } = &mut *self.session;
-        if let Some(port) = slots[slot]
-            .connection
-            .as_mut()
-            .filter(|_| self.plan.transport.is_wire())
+        let Session { slots, exchange, .. } = &mut *self.session;
+        if let Some(port) =
+            slots[slot].connection.as_mut().filter(|_| self.plan.transport.is_wire())
             && port.has_ended(exchange)?
         {
             slots[slot] = Slot::default();
@@ -241,12 +228,7 @@ impl Reset<'_> {
     /// Drops what is left on a wire from earlier.
     fn settle(&mut self, timeout: Duration) -> Result<(), Cause> {
         self.open(0, timeout)?;
-        let Session {
-            slots,
-            cancel,
-            exchange,
-            ..
-        } = &mut *self.session;
+        let Session { slots, cancel, exchange, .. } = &mut *self.session;
         let port = slots[0].connection.as_mut().ok_or(Cause::Closed)?;
         match port.discard(&Deadline::after(timeout, cancel), SETTLE, exchange) {
             // A device that never stops talking is what the script is for.
@@ -275,33 +257,21 @@ impl Reset<'_> {
     }
 
     fn run(&mut self, program: &Program, timeout: Duration) -> Result<(), Cause> {
-        let Session {
-            host,
-            values,
-            cancel,
-            ..
-        } = &mut *self.session;
+        let Session { host, values, cancel, .. } = &mut *self.session;
         let process =
             host.spawn_logged(program.invocation(host.directory(), values), Stdio::null())?;
         let deadline = Deadline::after(timeout, cancel);
         let cause = match process.wait(&deadline)? {
             Some(Exit::Code(0)) => return Ok(()),
             Some(_) => format!("{} failed", program.title),
-            None => deadline
-                .missed(format!("{} did not finish", program.title))
-                .to_string(),
+            None => deadline.missed(format!("{} did not finish", program.title)).to_string(),
         };
         Err(Cause::Failed(cause + &process.report("the command")))
     }
 
     fn set_line(&mut self, line: Line, level: bool, timeout: Duration) -> Result<(), Cause> {
         self.open(0, timeout)?;
-        self.session.slots[0]
-            .connection
-            .as_mut()
-            .ok_or(Cause::Closed)?
-            .link
-            .set_line(line, level)
+        self.session.slots[0].connection.as_mut().ok_or(Cause::Closed)?.link.set_line(line, level)
     }
 }
 
@@ -333,11 +303,7 @@ mod tests {
         fn open(&self, _: usize, _: &mut Host, _: &Deadline) -> Result<Box<dyn Link>, Cause> {
             let (ours, theirs) = UnixStream::pair()?;
             ours.set_nonblocking(true)?;
-            Ok(Box::new(FakePort {
-                ours,
-                theirs,
-                signals: self.0.clone(),
-            }))
+            Ok(Box::new(FakePort { ours, theirs, signals: self.0.clone() }))
         }
 
         fn title(&self, _: usize, _: &Values) -> String {
@@ -376,33 +342,17 @@ mod tests {
             ]"#,
         );
         let none = Scope::new();
-        let mut plan = Plan::new(
-            &config.unwrap(),
-            &Scopes {
-                command: &none,
-                place: &none,
-            },
-        )
-        .unwrap();
+        let mut plan =
+            Plan::new(&config.unwrap(), &Scopes { command: &none, place: &none }).unwrap();
         let signals = Signals::default();
         plan.transport = Box::new(FakeBoard(signals.clone()));
-        let site = Arc::new(Site {
-            directory: ".".into(),
-            needs_tmp: false,
-            server: None,
-        });
+        let site = Arc::new(Site { directory: ".".into(), needs_tmp: false, server: None });
 
         let mut adapter = Adapter::new(Arc::new(plan), &site, 0, Arc::default());
         assert_eq!(adapter.reset(false).unwrap(), "booted");
         use Line::{Break, Dtr, Rts};
-        let expected = [
-            (Dtr, false),
-            (Dtr, true),
-            (Rts, true),
-            (Rts, false),
-            (Break, true),
-            (Break, false),
-        ];
+        let expected =
+            [(Dtr, false), (Dtr, true), (Rts, true), (Rts, false), (Break, true), (Break, false)];
         assert_eq!(*signals.lock().unwrap(), expected);
     }
 }

@@ -79,26 +79,13 @@ impl Session {
             }
         })?;
         let connection = Connection::new(link.ok_or(failure)?, plan.reader.limit);
-        self.slots[slot] = Slot {
-            connection: Some(connection),
-            closed: None,
-            old: false,
-        };
+        self.slots[slot] = Slot { connection: Some(connection), closed: None, old: false };
 
         let Some(greeting) = &plan.reader.greeting else {
             return Ok(false);
         };
-        self.read(
-            plan,
-            slot,
-            Request::Nothing,
-            Patience {
-                timeout,
-                silence: None,
-            },
-        )?;
-        plan.reader
-            .expect(&self.reply, greeting, &mut self.values)?;
+        self.read(plan, slot, Request::Nothing, Patience { timeout, silence: None })?;
+        plan.reader.expect(&self.reply, greeting, &mut self.values)?;
         Ok(true)
     }
 
@@ -122,9 +109,7 @@ impl Session {
         request: Request,
         patience: Patience,
     ) -> Result<(), Cause> {
-        let Slot {
-            connection, closed, ..
-        } = &mut self.slots[slot];
+        let Slot { connection, closed, .. } = &mut self.slots[slot];
         let Some(open) = connection else {
             self.reply.clear();
             self.reply.closed = Some(closed.as_deref().unwrap_or(CLOSED).to_owned());
@@ -152,20 +137,12 @@ impl Session {
 
     /// Appends the output for the latest reply to `output`.
     pub fn name(&mut self, plan: &Plan, output: &mut String) {
-        plan.reader.namer.name(
-            &self.reply,
-            &mut self.values,
-            &mut self.exchange.rules,
-            output,
-        );
+        plan.reader.namer.name(&self.reply, &mut self.values, &mut self.exchange.rules, output);
     }
 
     /// Fails if any connection has bytes that no reply accounts for.
     pub fn check_idle(&mut self) -> Result<(), Cause> {
-        let mut open = self
-            .slots
-            .iter_mut()
-            .filter_map(|slot| slot.connection.as_mut());
+        let mut open = self.slots.iter_mut().filter_map(|slot| slot.connection.as_mut());
         open.try_for_each(|connection| connection.check_idle(&mut self.exchange))
     }
 
@@ -206,12 +183,8 @@ impl Session {
 
     /// How the processes involved are doing, for a fault's message.
     pub fn reports(&self) -> impl Iterator<Item = String> {
-        let children = self
-            .slots
-            .iter()
-            .filter_map(|slot| slot.connection.as_ref()?.link.process());
-        children
-            .map(|child| child.report("the program"))
-            .chain(self.host.report())
+        let children =
+            self.slots.iter().filter_map(|slot| slot.connection.as_ref()?.link.process());
+        children.map(|child| child.report("the program")).chain(self.host.report())
     }
 }

@@ -28,12 +28,7 @@ pub(super) struct Trial {
 
 impl Trial {
     pub fn new(inputs: usize) -> Self {
-        Self {
-            inputs: vec![false; inputs],
-            depth: 0,
-            position: 0,
-            spent: Duration::ZERO,
-        }
+        Self { inputs: vec![false; inputs], depth: 0, position: 0, spent: Duration::ZERO }
     }
 
     pub fn reset(&mut self) {

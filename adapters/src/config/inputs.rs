@@ -54,10 +54,7 @@ impl<'de> Deserialize<'de> for Short {
             }
 
             fn visit_str<E: Error>(self, text: &str) -> Result<Input, E> {
-                Ok(Input {
-                    send: Some(text.to_owned()),
-                    ..Input::default()
-                })
+                Ok(Input { send: Some(text.to_owned()), ..Input::default() })
             }
 
             fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Input, A::Error> {

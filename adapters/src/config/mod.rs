@@ -65,28 +65,21 @@ impl Key {
     }
 
     pub fn error(&self, cause: impl ToString) -> ConfigError {
-        ConfigError {
-            path: self.0.clone(),
-            cause: cause.to_string(),
-        }
+        ConfigError { path: self.0.clone(), cause: cause.to_string() }
     }
 
     /// Fails with `cause` unless `holds`.
     pub fn require(&self, holds: bool, cause: &str) -> Result<(), ConfigError> {
-        if holds {
-            Ok(())
-        } else {
-            Err(self.error(cause))
-        }
+        if holds { Ok(()) } else { Err(self.error(cause)) }
     }
 
     /// Fails if more than one of these keys of this table is given.
     pub fn at_most_one(&self, keys: &[(&str, bool)]) -> Result<(), ConfigError> {
         let mut given = keys.iter().filter(|(_, given)| *given);
         match (given.next(), given.next()) {
-            (Some((first, _)), Some((second, _))) => Err(self
-                .at(second)
-                .error(format!("`{first}` and `{second}` exclude each other"))),
+            (Some((first, _)), Some((second, _))) => {
+                Err(self.at(second).error(format!("`{first}` and `{second}` exclude each other")))
+            }
             _ => Ok(()),
         }
     }

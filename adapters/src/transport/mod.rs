@@ -72,9 +72,7 @@ pub(crate) trait Link: Send {
     }
 
     fn set_line(&mut self, _line: Line, _level: bool) -> Result<(), Cause> {
-        Err(Cause::Unusable(
-            "only a serial port has control lines".into(),
-        ))
+        Err(Cause::Unusable("only a serial port has control lines".into()))
     }
 
     /// The process that is the system.
@@ -107,23 +105,13 @@ pub(crate) fn new<'a>(
     let key = Key::new("system");
     Ok(if let Some(config) = &system.subprocess {
         (
-            Box::new(subprocess::Subprocess::new(
-                config,
-                scopes,
-                &key.at("subprocess"),
-            )?),
+            Box::new(subprocess::Subprocess::new(config, scopes, &key.at("subprocess"))?),
             &config.terminator,
         )
     } else if let Some(config) = &system.tcp {
-        (
-            Box::new(tcp::Tcp::new(config, scopes, &key.at("tcp"))?),
-            &config.terminator,
-        )
+        (Box::new(tcp::Tcp::new(config, scopes, &key.at("tcp"))?), &config.terminator)
     } else if let Some(config) = &system.serial {
-        (
-            Box::new(serial::Serial::new(config, scopes, &key.at("serial"))?),
-            &config.terminator,
-        )
+        (Box::new(serial::Serial::new(config, scopes, &key.at("serial"))?), &config.terminator)
     } else {
         return Err(key.error(
             "name the system with [system.subprocess], [system.tcp], [system.serial] or [system.acceptor]",
@@ -146,18 +134,10 @@ impl Places {
         check: impl Fn(&str, &Key) -> Result<(), ConfigError>,
     ) -> Result<Self, ConfigError> {
         key.at_most_one(&[(one.0, one.1.is_some()), (many.0, !many.1.is_empty())])?;
-        let listed = many
-            .1
-            .iter()
-            .enumerate()
-            .map(|(index, place)| (&**place, key.at(many.0).at(index)));
+        let listed =
+            many.1.iter().enumerate().map(|(index, place)| (&**place, key.at(many.0).at(index)));
         let mut places = Vec::new();
-        for (source, key) in one
-            .1
-            .map(|place| (place, key.at(one.0)))
-            .into_iter()
-            .chain(listed)
-        {
+        for (source, key) in one.1.map(|place| (place, key.at(one.0))).into_iter().chain(listed) {
             let place = Template::text(source, scope, &key)?;
             key.require(!places.contains(&place), "this is listed twice")?;
             if place.is_fixed() {
@@ -180,9 +160,6 @@ impl Places {
     }
 
     fn copies(&self) -> Option<usize> {
-        self.0
-            .iter()
-            .any(Template::is_fixed)
-            .then_some(self.0.len())
+        self.0.iter().any(Template::is_fixed).then_some(self.0.len())
     }
 }

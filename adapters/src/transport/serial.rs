@@ -27,8 +27,7 @@ pub(super) struct Serial {
 impl Serial {
     pub fn new(config: &config::Serial, scopes: &Scopes, key: &Key) -> Result<Self, ConfigError> {
         let baud = config.baud.unwrap_or(DEFAULT_BAUD);
-        key.at("baud")
-            .require(baud > 0, "the baud rate must be above 0")?;
+        key.at("baud").require(baud > 0, "the baud rate must be above 0")?;
         let data_bits = DataBits::try_from(config.data_bits.unwrap_or(8))
             .map_err(|()| key.at("data-bits").error("there are from 5 to 8 data bits"))?;
         let stop_bits = StopBits::try_from(config.stop_bits.unwrap_or(1))
@@ -48,10 +47,7 @@ impl Serial {
             })
             // An exclusive terminal can stay busy after a crash. The lock taken on opening cannot.
             .exclusive(false);
-        let (one, many) = (
-            ("path", config.path.as_deref()),
-            ("paths", &config.paths[..]),
-        );
+        let (one, many) = (("path", config.path.as_deref()), ("paths", &config.paths[..]));
         let check = |path: &str, key: &Key| key.require(!path.is_empty(), "the path is empty");
         Ok(Self {
             paths: Places::new(one, many, scopes.place, key, check)?,
@@ -65,19 +61,12 @@ impl Transport for Serial {
     fn open(&self, copy: usize, host: &mut Host, _: &Deadline) -> Result<Box<dyn Link>, Cause> {
         let path = host.directory().join(self.paths.get(copy, &host.values));
         let busy = || Cause::Failed("the port is in use by another program".into());
-        let port = self
-            .settings
-            .clone()
-            .path(path.to_string_lossy())
-            .open_native();
+        let port = self.settings.clone().path(path.to_string_lossy()).open_native();
         let port = port.map_err(|error| match error.kind() {
             ErrorKind::NoDevice if path.exists() => busy(),
             _ => Cause::Failed(format!("cannot open the port: {error}")),
         })?;
-        let port = Port {
-            port,
-            byte_delay: self.byte_delay,
-        };
+        let port = Port { port, byte_delay: self.byte_delay };
         flock(port.reader(), FlockOperation::NonBlockingLockExclusive).map_err(|_| busy())?;
         rustix::io::ioctl_fionbio(port.reader(), true)?;
         Ok(Box::new(port))
@@ -131,9 +120,7 @@ impl Link for Port {
             Line::Break => ("the break", self.port.clear_break()),
         };
         result.map_err(|error| {
-            Cause::Failed(format!(
-                "cannot set {name} (a pty has no such line): {error}"
-            ))
+            Cause::Failed(format!("cannot set {name} (a pty has no such line): {error}"))
         })
     }
 }

@@ -69,18 +69,8 @@ impl Pipes {
         } else {
             io::pipe().map(|(reader, writer)| (Some(reader), writer))?
         };
-        let process = host.spawn(
-            invocation,
-            its_stdin.into(),
-            its_stdout,
-            its_stderr,
-            messages,
-        )?;
-        Ok(Self {
-            process,
-            stdin: Some(stdin),
-            stdout,
-        })
+        let process = host.spawn(invocation, its_stdin.into(), its_stdout, its_stderr, messages)?;
+        Ok(Self { process, stdin: Some(stdin), stdout })
     }
 }
 
@@ -113,8 +103,7 @@ impl Terminal {
     fn open(invocation: Invocation, host: &mut Host) -> Result<Self, Cause> {
         let (pty, pts) = pty_process::blocking::open().map_err(io::Error::other)?;
         // Wide, so that line editors do not wrap an input.
-        pty.resize(pty_process::Size::new(24, 4096))
-            .map_err(io::Error::other)?;
+        pty.resize(pty_process::Size::new(24, 4096)).map_err(io::Error::other)?;
         let mut modes = tcgetattr(&pts)?;
         modes.local_modes.remove(LocalModes::ECHO);
         tcsetattr(&pts, OptionalActions::Now, &modes)?;

@@ -26,10 +26,7 @@ pub(super) struct Tcp {
 impl Tcp {
     pub fn new(config: &config::Tcp, scopes: &Scopes, key: &Key) -> Result<Self, ConfigError> {
         let own = config.addresses.is_empty() && scopes.command.contains("port");
-        let address = config
-            .address
-            .as_deref()
-            .or(own.then_some("127.0.0.1:{{port}}"));
+        let address = config.address.as_deref().or(own.then_some("127.0.0.1:{{port}}"));
         let check = |address: &str, key: &Key| {
             let valid = address.rsplit_once(':').is_some_and(|(host, port)| {
                 !host.is_empty() && !host.contains('/') && matches!(port.parse::<u16>(), Ok(1..))
@@ -76,13 +73,9 @@ impl Transport for Tcp {
             return Ok(());
         };
         // The job's server would fail to bind, but only after inputs had gone to the stranger.
-        if resolve(address, deadline)?
-            .into_iter()
-            .any(|address| connect(address, deadline).is_ok())
+        if resolve(address, deadline)?.into_iter().any(|address| connect(address, deadline).is_ok())
         {
-            return Err(Cause::Failed(
-                "another server is listening there already".into(),
-            ));
+            return Err(Cause::Failed("another server is listening there already".into()));
         }
         Ok(())
     }

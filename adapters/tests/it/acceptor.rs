@@ -23,24 +23,17 @@ fn exit_codes_are_verdicts() {
 
 #[test]
 fn a_word_is_joined_and_ended_as_the_job_says() {
-    let mut acceptor = acceptor(
-        r#"test "$(cat)" = "a, b.""#,
-        "separator = ', '\nterminator = '.'",
-    );
+    let mut acceptor = acceptor(r#"test "$(cat)" = "a, b.""#, "separator = ', '\nterminator = '.'");
     assert_eq!(acceptor.run(&[0, 1]), Ok(Verdict::Accept));
 }
 
 #[test]
 fn any_other_ending_is_a_fault() {
-    let fault = acceptor("echo usage: nope >&2; exit 2", "")
-        .run(&[0])
-        .unwrap_err();
+    let fault = acceptor("echo usage: nope >&2; exit 2", "").run(&[0]).unwrap_err();
     assert_mentions(&fault.to_string(), &["status 2", "usage: nope", r#""a\n""#]);
     let fault = acceptor("kill -9 $$", "").run(&[0]).unwrap_err();
     assert_mentions(&fault.to_string(), &["signal 9"]);
-    let fault = acceptor("sleep 60", "[reply]\ntimeout = '50ms'")
-        .run(&[0])
-        .unwrap_err();
+    let fault = acceptor("sleep 60", "[reply]\ntimeout = '50ms'").run(&[0]).unwrap_err();
     assert_mentions(&fault.to_string(), &["did not exit within 50ms"]);
     assert_eq!(fault.severity(), Severity::Retryable);
 }

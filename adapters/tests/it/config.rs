@@ -66,10 +66,7 @@ fn a_value_of_the_wrong_shape_is_explained() {
         ("reply.timeout = 2", ["with its unit", "\"2s\""]),
         ("reply.timeout = '2'", ["unit", "line 1"]),
     ] {
-        assert_mentions(
-            &toml::from_str::<Config>(job).unwrap_err().to_string(),
-            &parts,
-        );
+        assert_mentions(&toml::from_str::<Config>(job).unwrap_err().to_string(), &parts);
     }
 }
 
@@ -92,11 +89,7 @@ fn identities_follow_behaviour_and_not_deadlines() {
     assert_eq!(plain.identity(), patient.identity());
     assert_eq!(plain.input_identity(1), patient.input_identity(1));
     assert_ne!(plain.input_identity(0), patient.input_identity(2));
-    for change in [
-        STEPS,
-        "outputs.drop-echo = true",
-        "system.subprocess.env.timeout = '1'",
-    ] {
+    for change in [STEPS, "outputs.drop-echo = true", "system.subprocess.env.timeout = '1'"] {
         assert_ne!(plain.identity(), of(&format!("{A}{change}")).identity());
     }
 }
@@ -109,36 +102,22 @@ fn copies_and_resources_follow_from_the_system() {
     };
     assert_eq!(of(CAT), (None, "".into()));
     assert_eq!(of(TCP), (Some(1), "tcp:127.0.0.1:7000".into()));
-    assert_eq!(
-        of(&format!("{TCP}system.tcp.independent = true")),
-        (None, "".into())
-    );
-    assert_eq!(
-        of("system.tcp.addresses = ['a:1', 'b:1']"),
-        (Some(2), "tcp:a:1 tcp:b:1".into())
-    );
-    assert_eq!(
-        of("system.tcp = {}\nserver.command = ['x']"),
-        (None, "".into())
-    );
+    assert_eq!(of(&format!("{TCP}system.tcp.independent = true")), (None, "".into()));
+    assert_eq!(of("system.tcp.addresses = ['a:1', 'b:1']"), (Some(2), "tcp:a:1 tcp:b:1".into()));
+    assert_eq!(of("system.tcp = {}\nserver.command = ['x']"), (None, "".into()));
     assert_eq!(of(&format!("{TCP}server.command = ['x']")).0, Some(1));
     assert_eq!(of(SERIAL), (Some(1), "serial:/dev/ttyUSB0".into()));
 }
 
 #[test]
 fn outputs_have_verdicts() {
-    let open = blueprint(&format!(
-        "{CAT}{A}{STEPS}verdicts = {{ accept = ['y'], dont-care = ['?'] }}"
-    ));
+    let open =
+        blueprint(&format!("{CAT}{A}{STEPS}verdicts = {{ accept = ['y'], dont-care = ['?'] }}"));
     assert!(open.has_verdicts() && open.has_dont_care());
     let verdicts = ["y", "?", "other"].map(|output| open.verdict(output).unwrap());
-    assert_eq!(
-        verdicts,
-        [Verdict::Accept, Verdict::DontCare, Verdict::Reject]
-    );
-    let closed = blueprint(&format!(
-        "{CAT}{A}{STEPS}verdicts = {{ accept = ['y'], reject = ['n'] }}"
-    ));
+    assert_eq!(verdicts, [Verdict::Accept, Verdict::DontCare, Verdict::Reject]);
+    let closed =
+        blueprint(&format!("{CAT}{A}{STEPS}verdicts = {{ accept = ['y'], reject = ['n'] }}"));
     assert!(closed.verdict("other").is_err() && !closed.has_dont_care());
 }
 
@@ -149,18 +128,12 @@ fn a_verdict_is_final_if_all_its_outputs_are() {
          outputs.final = ['done', '?', 'dead']"
     ));
     let verdicts = [Verdict::Accept, Verdict::Reject, Verdict::DontCare];
-    assert_eq!(
-        verdicts.map(|verdict| blueprint.is_final_verdict(verdict)),
-        [false, false, true]
-    );
+    assert_eq!(verdicts.map(|verdict| blueprint.is_final_verdict(verdict)), [false, false, true]);
 }
 
 #[test]
 fn only_a_listed_copy_has_a_place() {
     let listed = blueprint(&format!("{A}system.tcp.addresses = ['a:1', 'b:1']"));
-    assert_eq!(
-        [listed.place(1), listed.place(2)],
-        [Some("b:1".to_owned()), None]
-    );
+    assert_eq!([listed.place(1), listed.place(2)], [Some("b:1".to_owned()), None]);
     assert_eq!(blueprint(&format!("{A}{CAT}")).place(0), None);
 }

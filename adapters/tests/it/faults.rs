@@ -11,11 +11,9 @@ const A: &str = "[inputs]\nA = 'a'\n";
 
 #[test]
 fn a_missing_program_is_hopeless() {
-    for table in [
-        "[system.subprocess]",
-        "[system.subprocess]\npty = true",
-        "[system.tcp]\n[server]",
-    ] {
+    for table in
+        ["[system.subprocess]", "[system.subprocess]\npty = true", "[system.tcp]\n[server]"]
+    {
         let fault = System::new(&format!("{A}{table}\ncommand = ['no-such-program']"))
             .try_ask("A")
             .unwrap_err();
@@ -27,18 +25,12 @@ fn a_missing_program_is_hopeless() {
 #[test]
 fn a_dead_child_is_reported_with_its_last_words() {
     let mut system = System::new(&shell(r"printf 'us%s\033\n' age >&2; exit 2", A));
-    assert_mentions(
-        &system.fault("A"),
-        &["exited with status 2", r"usage\x1b", "input A"],
-    );
+    assert_mentions(&system.fault("A"), &["exited with status 2", r"usage\x1b", "input A"]);
 }
 
 #[test]
 fn half_a_reply_is_shown() {
-    let job = shell(
-        "read l; printf 'no end'; sleep 60",
-        &format!("{A}[reply]\ntimeout = '300ms'"),
-    );
+    let job = shell("read l; printf 'no end'; sleep 60", &format!("{A}[reply]\ntimeout = '300ms'"));
     assert_mentions(
         &System::new(&job).fault("A"),
         &[r#"sent:     "a\n""#, r#"received: "no end""#],
@@ -66,19 +58,13 @@ fn a_late_reply_is_never_credited_to_another_input() {
                 [reset]\nsteps = [{ send = 'echo' }]";
     let mut system = System::new(&format!("[system.subprocess]\ncommand = ['sh']\n{rest}"));
     assert_mentions(&system.fault("SLOW"), &["no complete reply"]);
-    assert_mentions(
-        &system.adapter.step(1).unwrap_err().to_string(),
-        &["needs a reset"],
-    );
+    assert_mentions(&system.adapter.step(1).unwrap_err().to_string(), &["needs a reset"]);
     assert_eq!(system.ask("A A"), ["a", "a"]);
 }
 
 #[test]
 fn an_endless_reply_stops_at_the_limit_or_the_deadline() {
-    let flood = shell(
-        "read l; yes",
-        &format!("{A}[reply]\nuntil = 'never'\ntimeout = '1m'"),
-    );
+    let flood = shell("read l; yes", &format!("{A}[reply]\nuntil = 'never'\ntimeout = '1m'"));
     let message = System::new(&flood).fault("A");
     assert_mentions(&message, &["limit of 1048576 bytes"]);
     assert!(message.len() < 2000);
@@ -91,21 +77,9 @@ fn an_endless_reply_stops_at_the_limit_or_the_deadline() {
 
 #[test]
 fn a_failed_step_is_named() {
-    let job = |step| {
-        shell(
-            "cat",
-            &format!("{A}[reset]\nsteps = [{{ pause = '1ms' }}, {step}]"),
-        )
-    };
+    let job = |step| shell("cat", &format!("{A}[reset]\nsteps = [{{ pause = '1ms' }}, {step}]"));
     let message = System::new(&job("{ send = 'no', expect = 'OK' }")).fault("");
-    assert_mentions(
-        &message,
-        &[
-            "step 2 of `reset.steps`",
-            "does not contain `OK`",
-            r#""no\n""#,
-        ],
-    );
+    assert_mentions(&message, &["step 2 of `reset.steps`", "does not contain `OK`", r#""no\n""#]);
     let message = System::new(&job("{ run = ['sh', '-c', 'echo re$0; exit 4', 'lay'] }")).fault("");
     assert_mentions(&message, &["status 4", "relay"]);
 }
@@ -127,9 +101,6 @@ fn every_wait_can_be_cancelled() {
         });
         sleep(30);
         cancel.store(true, Ordering::Relaxed);
-        assert_eq!(
-            run.join().unwrap().unwrap_err().severity(),
-            Severity::Cancelled
-        );
+        assert_eq!(run.join().unwrap().unwrap_err().severity(), Severity::Cancelled);
     }
 }

@@ -15,10 +15,7 @@ fn by_default_an_output_is_a_trimmed_line() {
         BLANK = ""
         CONTROL = { hex = "1b 5b 32 4a 00 ff c2 9b", terminator = "\n" }"#,
     );
-    assert_eq!(
-        system.ask("TEXT BLANK CONTROL"),
-        [r"größer a/b \", "", r"\x1b[2J\x00\xff\xc2\x9b"]
-    );
+    assert_eq!(system.ask("TEXT BLANK CONTROL"), [r"größer a/b \", "", r"\x1b[2J\x00\xff\xc2\x9b"]);
 }
 
 #[test]
@@ -37,10 +34,7 @@ fn the_first_matching_rule_names_each_frame() {
         ]"#,
     );
     assert_eq!(system.ask("A"), ["id_n, other, end_n"]);
-    assert_eq!(
-        system.adapter.last_exchange().rules,
-        [Some(0), Some(1), None, Some(0)]
-    );
+    assert_eq!(system.adapter.last_exchange().rules, [Some(0), Some(1), None, Some(0)]);
 }
 
 #[test]
@@ -57,10 +51,7 @@ fn echo_prompts_and_colours_are_dropped() {
     let script = r#"printf 'hi\n> '; while read l; do printf '%s\r\n\033[1m%s\033[0m\r\n> ' "$l" "${l#say}"; done"#;
     let rest = "[inputs]\nA = 'say a'\nB = 'b'\nNONE = 'say'\n[reply]\nprompt = '> $'\ngreeting = 'hi'\n\
                 [outputs]\ndrop-echo = true\ndrop-ansi = true";
-    assert_eq!(
-        System::new(&shell(script, rest)).ask("A B NONE"),
-        ["a", "b", "SILENCE"]
-    );
+    assert_eq!(System::new(&shell(script, rest)).ask("A B NONE"), ["a", "b", "SILENCE"]);
 }
 
 #[test]
@@ -78,10 +69,7 @@ fn a_prompt_that_tells_the_mode_can_be_kept() {
 #[test]
 fn an_echo_is_not_taken_for_the_one_frame() {
     let script = r#"while read l; do echo "$l"; sleep 0.01; echo "got $l"; done"#;
-    let mut system = System::new(&shell(
-        script,
-        "[inputs]\nA = 'a'\n[outputs]\ndrop-echo = true",
-    ));
+    let mut system = System::new(&shell(script, "[inputs]\nA = 'a'\n[outputs]\ndrop-echo = true"));
     assert_eq!(system.ask("A A"), ["got a", "got a"]);
 }
 
@@ -98,10 +86,7 @@ fn a_barrier_ends_a_reply_of_any_length() {
             barrier = {{ send = "ping", expect = "^ping$" }}"#
         ));
         for _ in 0..2 {
-            assert_eq!(
-                system.ask("TWO NONE SAME TWO"),
-                ["a+b", "SILENCE", "ping", "a+b"]
-            );
+            assert_eq!(system.ask("TWO NONE SAME TWO"), ["a+b", "SILENCE", "ping", "a+b"]);
         }
         let sent = system.adapter.last_exchange().sent.len();
         assert_eq!(sent, if pipeline { 33 } else { 9 });
@@ -125,11 +110,7 @@ fn silence_is_an_output_only_where_the_job_says_so() {
         "[inputs]\nA = 'a'\nDATA = { hex = '', silence = '10ms' }\nMUTE = { hex = '', timeout = '30ms' }",
     );
     assert_eq!(system.ask("A DATA A"), ["a", "SILENCE", "a"]);
-    assert!(
-        system
-            .fault("A MUTE")
-            .contains("no complete reply within 30ms")
-    );
+    assert!(system.fault("A MUTE").contains("no complete reply within 30ms"));
 }
 
 #[test]
@@ -146,10 +127,7 @@ fn captured_values_last_until_the_next_reset() {
           { hex = '^69(?<id>.{4})', output = "ID" },
         ]"#,
     );
-    assert_eq!(
-        system.ask("LOGIN USE ID ACK"),
-        ["TOKEN", "use s3cret", "ID", "a12"]
-    );
+    assert_eq!(system.ask("LOGIN USE ID ACK"), ["TOKEN", "use s3cret", "ID", "a12"]);
     assert_eq!(system.ask("USE ACK"), ["use none", "a00"]);
 }
 

@@ -50,17 +50,11 @@ fn settings_reach_the_port_and_old_bytes_do_not_count() {
     let port = plug_in(directory.path().join("port"));
     let settings = "baud = 9600\nstop-bits = 2\nflow-control = 'software'\nbyte-delay = '2ms'";
     let mut system = system(directory.path(), &format!("{settings}\n{RESET}"));
-    assert_eq!(
-        [system.ask("a a"), system.ask("a a")],
-        [["1", "2"], ["1", "2"]]
-    );
+    assert_eq!([system.ask("a a"), system.ask("a a")], [["1", "2"], ["1", "2"]]);
     assert!(system.adapter.last_exchange().elapsed >= Duration::from_millis(4));
     assert_eq!(port.baud_rate().unwrap(), 9600);
     assert_eq!(port.stop_bits().unwrap(), serialport::StopBits::Two);
-    assert_eq!(
-        port.flow_control().unwrap(),
-        serialport::FlowControl::Software
-    );
+    assert_eq!(port.flow_control().unwrap(), serialport::FlowControl::Software);
 }
 
 #[test]
@@ -68,10 +62,8 @@ fn a_port_serves_one_adapter_at_a_time() {
     let directory = tempfile::tempdir().unwrap();
     let _port = plug_in(directory.path().join("port"));
     let rest = format!("[reply]\ntimeout = '300ms'\n{RESET}");
-    let (mut first, mut second) = (
-        system(directory.path(), &rest),
-        system(directory.path(), &rest),
-    );
+    let (mut first, mut second) =
+        (system(directory.path(), &rest), system(directory.path(), &rest));
     first.ask("a");
     assert_mentions(&second.fault("a"), &["in use"]);
     drop(first);
@@ -82,10 +74,7 @@ fn a_port_serves_one_adapter_at_a_time() {
 fn a_late_reply_does_not_survive_a_reset() {
     let directory = tempfile::tempdir().unwrap();
     let _port = plug_in(directory.path().join("port"));
-    let mut system = system(
-        directory.path(),
-        &format!("[reply]\ntimeout = '300ms'\n{RESET}"),
-    );
+    let mut system = system(directory.path(), &format!("[reply]\ntimeout = '300ms'\n{RESET}"));
     assert_mentions(&system.fault("slow"), &["no complete reply"]);
     let outputs = system.try_ask("a a").or_else(|_| system.try_ask("a a"));
     assert_eq!(outputs.unwrap(), ["1", "2"]);
@@ -95,12 +84,7 @@ fn a_late_reply_does_not_survive_a_reset() {
 fn a_port_that_vanishes_is_reopened() {
     let directory = tempfile::tempdir().unwrap();
     let _port = plug_in(directory.path().join("port"));
-    let mut system = system(
-        directory.path(),
-        "[reset]\nsteps = [{ send = 'reboot', wait = 'over\\n' }]",
-    );
-    assert_eq!(
-        [system.ask("a a"), system.ask("a a")],
-        [["1", "2"], ["1", "2"]]
-    );
+    let mut system =
+        system(directory.path(), "[reset]\nsteps = [{ send = 'reboot', wait = 'over\\n' }]");
+    assert_eq!([system.ask("a a"), system.ask("a a")], [["1", "2"], ["1", "2"]]);
 }

@@ -47,10 +47,7 @@ fn a_hard_script_spares_a_server_unless_it_is_dead() {
     let first = system.ask("PID").remove(0);
     system.adapter.reset(true).unwrap();
     assert_eq!(system.adapter.step(0).unwrap(), first);
-    std::process::Command::new("sh")
-        .args(["-c", "kill $0", &first])
-        .status()
-        .unwrap();
+    std::process::Command::new("sh").args(["-c", "kill $0", &first]).status().unwrap();
     eventually(|| !is_running(&first));
     system.adapter.reset(true).unwrap();
     assert!(is_running(system.adapter.step(0).unwrap()));
@@ -63,10 +60,7 @@ fn a_server_that_does_not_come_up_is_reported() {
             "inputs = ['a']\n[system.tcp]\n[server]\ncommand = ['sh', '-c', '{script}']\n{rest}"
         ))
     };
-    assert_mentions(
-        &job("echo bad config; exit 1", "").fault(""),
-        &["status 1", "bad config"],
-    );
+    assert_mentions(&job("echo bad config; exit 1", "").fault(""), &["status 1", "bad config"]);
     let mute = job("echo starting; sleep 60", "ready = 'up'\ntimeout = '300ms'").fault("");
     assert_mentions(&mute, &["did not write `up` within 300ms", "starting"]);
     let deaf = job("sleep 60", "timeout = '50ms'\n[reply]\ntimeout = '50ms'").fault("");
@@ -76,8 +70,7 @@ fn a_server_that_does_not_come_up_is_reported() {
 #[test]
 fn a_stranger_on_its_address_is_not_taken_for_it() {
     let stranger = serve(|stream| lines(&stream).for_each(|_| say(&stream, "stranger\n")));
-    let mut system = System::new(&format!(
-        "inputs = ['a']\nserver.command = ['sleep', '60']\n{stranger}"
-    ));
+    let mut system =
+        System::new(&format!("inputs = ['a']\nserver.command = ['sleep', '60']\n{stranger}"));
     assert_mentions(&system.fault("a"), &["listening there already"]);
 }

@@ -29,10 +29,8 @@ fn reset_steps_replace_the_respawn_and_run_at_the_first_start() {
 fn a_pty_is_the_childs_terminal() {
     let script =
         "trap 'echo interrupted' INT; while :; do read l && test -t 0 && echo tty >/dev/tty; done";
-    let mut system = System::new(&shell(
-        script,
-        "pty = true\n[inputs]\nA = 'a'\nCTRL_C.hex = '03'",
-    ));
+    let mut system =
+        System::new(&shell(script, "pty = true\n[inputs]\nA = 'a'\nCTRL_C.hex = '03'"));
     assert_eq!(system.ask("A CTRL_C"), ["tty", "interrupted"]);
 }
 
@@ -43,10 +41,7 @@ fn paths_start_at_the_job_file() {
     std::fs::write(directory.path().join("data"), "beside\n").unwrap();
     let job = "inputs = { FILE = 'cat data', ENV = 'echo $X >&2' }\n\
                [system.subprocess]\ncommand = ['./shell']\nenv.X = 'set'\nmerge-stderr = true";
-    assert_eq!(
-        System::of(&blueprint_in(job, directory.path())).ask("FILE ENV"),
-        ["beside", "set"]
-    );
+    assert_eq!(System::of(&blueprint_in(job, directory.path())).ask("FILE ENV"), ["beside", "set"]);
 }
 
 #[test]
@@ -58,10 +53,7 @@ fn an_exit_can_be_an_output() {
         System::new(&format!("[system.subprocess]\ncommand = ['sh']\n{rest}"))
     };
     assert_eq!(job("stay").ask("QUIT A A"), ["bye", "EXIT_3", "EXIT_3"]);
-    assert_eq!(
-        job("reopen").ask("CRASH A EOF A"),
-        ["SIGNAL_9", "a", "EXIT_0", "a"]
-    );
+    assert_eq!(job("reopen").ask("CRASH A EOF A"), ["SIGNAL_9", "a", "EXIT_0", "a"]);
 }
 
 #[test]
@@ -88,10 +80,7 @@ fn the_whole_group_is_stopped() {
 #[test]
 fn a_flood_on_stderr_does_not_block() {
     let script = "while read l; do dd if=/dev/zero bs=1024 count=2000 >&2; echo done; done";
-    assert_eq!(
-        System::new(&shell(script, "[inputs]\nA = 'a'")).ask("A A"),
-        ["done", "done"]
-    );
+    assert_eq!(System::new(&shell(script, "[inputs]\nA = 'a'")).ask("A A"), ["done", "done"]);
 }
 
 #[test]

@@ -48,8 +48,7 @@ impl System {
         let word: Vec<_> = word.split_whitespace().map(number).collect();
         let mut outputs = Vec::new();
         self.adapter.reset(false)?;
-        self.adapter
-            .run(&word, |output| outputs.push(output.to_owned()))?;
+        self.adapter.run(&word, |output| outputs.push(output.to_owned()))?;
         Ok(outputs)
     }
 
@@ -113,8 +112,6 @@ pub fn eventually(mut holds: impl FnMut() -> bool) {
 
 /// Whether the process exists and is no zombie.
 pub fn is_running(pid: &str) -> bool {
-    let ps = std::process::Command::new("ps")
-        .args(["-o", "stat=", "-p", pid.trim()])
-        .output();
+    let ps = std::process::Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output();
     !matches!(ps.unwrap().stdout.trim_ascii().first(), None | Some(b'Z'))
 }

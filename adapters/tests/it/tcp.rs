@@ -27,10 +27,7 @@ fn a_closed_connection_means_what_the_job_says() {
     assert_eq!(system.adapter.reset(false).unwrap(), "hello");
     assert_eq!(system.ask("a quit a a"), ["0", "1", "CLOSED", "CLOSED"]);
     assert_eq!(system.ask("a"), ["0"]);
-    assert_eq!(
-        System::new(&job("reopen")).ask("quit a a"),
-        ["0", "CLOSED", "0"]
-    );
+    assert_eq!(System::new(&job("reopen")).ask("quit a a"), ["0", "CLOSED", "0"]);
     assert_mentions(
         &System::new(&job("fault")).fault("quit a"),
         &["127.0.0.1:", "closed", "input a"],
@@ -50,11 +47,7 @@ fn a_host_may_go_by_name() {
 
 #[test]
 fn a_refused_connection_names_the_address() {
-    let address = TcpListener::bind("127.0.0.1:0")
-        .unwrap()
-        .local_addr()
-        .unwrap()
-        .to_string();
+    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
     let message =
         System::new(&format!("inputs = ['a']\nsystem.tcp.address = '{address}'")).fault("");
     assert_mentions(&message, &[&address, "while starting", "refused"]);
@@ -64,11 +57,7 @@ fn a_refused_connection_names_the_address() {
 fn a_connection_is_over_before_the_next_begins() {
     let busy = Arc::new(AtomicBool::new(false));
     let server = serve(move |stream| {
-        let answer = if busy.swap(true, Ordering::SeqCst) {
-            "busy\n"
-        } else {
-            "ok\n"
-        };
+        let answer = if busy.swap(true, Ordering::SeqCst) { "busy\n" } else { "ok\n" };
         lines(&stream).for_each(|_| say(&stream, answer));
         sleep(10);
         busy.store(false, Ordering::SeqCst);
@@ -87,9 +76,7 @@ fn a_server_need_not_close_its_side() {
         lines(&stream).for_each(|_| say(&stream, "ok\n"));
         kept.lock().unwrap().push(stream);
     });
-    let mut system = System::new(&format!(
-        "inputs = ['a']\n{server}[reply]\ntimeout = '500ms'"
-    ));
+    let mut system = System::new(&format!("inputs = ['a']\n{server}[reply]\ntimeout = '500ms'"));
     for _ in 0..3 {
         assert_eq!(system.ask("a"), ["ok"]);
     }
@@ -117,12 +104,7 @@ fn an_output_lists_every_connection() {
     // A chat room: `join` listens, `say` talks, and leaving is announced.
     let room = Arc::new(Mutex::new(Vec::new()));
     let server = serve(move |stream| {
-        let tell = |text| {
-            room.lock()
-                .unwrap()
-                .iter()
-                .for_each(|member| say(member, text))
-        };
+        let tell = |text| room.lock().unwrap().iter().for_each(|member| say(member, text));
         for line in lines(&stream) {
             match &*line {
                 "join" => room.lock().unwrap().push(stream.try_clone().unwrap()),
@@ -146,12 +128,8 @@ fn an_output_lists_every_connection() {
         [reset]
         steps = [{{ close = true }}, {{ connection = "admin", send = "clear" }}]"#
     ));
-    let expected = [
-        "a:SILENCE b:SILENCE",
-        "a:SILENCE b:hi",
-        "a:CLOSED b:left",
-        "a:CLOSED b:SILENCE",
-    ];
+    let expected =
+        ["a:SILENCE b:SILENCE", "a:SILENCE b:hi", "a:CLOSED b:left", "a:CLOSED b:SILENCE"];
     assert_eq!(system.ask("JOIN SAY LEAVE SAY"), expected);
     assert_eq!(system.ask("SAY"), ["a:SILENCE b:SILENCE"]);
 }

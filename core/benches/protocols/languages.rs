@@ -12,37 +12,15 @@ pub fn tomita() -> Vec<Machine> {
         // Any number of "10".
         &[(true, [2, 1]), (false, [0, 2]), (false, [2, 2])],
         // No odd run of zeros right after an odd run of ones.
-        &[
-            (true, [0, 1]),
-            (true, [2, 0]),
-            (false, [3, 4]),
-            (true, [2, 1]),
-            (false, [4, 4]),
-        ],
+        &[(true, [0, 1]), (true, [2, 0]), (false, [3, 4]), (true, [2, 1]), (false, [4, 4])],
         // No three zeros in a row.
-        &[
-            (true, [1, 0]),
-            (true, [2, 0]),
-            (true, [3, 0]),
-            (false, [3, 3]),
-        ],
+        &[(true, [1, 0]), (true, [2, 0]), (true, [3, 0]), (false, [3, 3])],
         // Even numbers of both letters.
-        &[
-            (true, [1, 2]),
-            (false, [0, 3]),
-            (false, [3, 0]),
-            (false, [2, 1]),
-        ],
+        &[(true, [1, 2]), (false, [0, 3]), (false, [3, 0]), (false, [2, 1])],
         // As many zeros as ones, modulo 3.
         &[(true, [1, 2]), (false, [2, 0]), (false, [0, 1])],
         // Zeros, ones, zeros, ones.
-        &[
-            (true, [0, 1]),
-            (true, [2, 1]),
-            (true, [2, 3]),
-            (true, [4, 3]),
-            (false, [4, 4]),
-        ],
+        &[(true, [0, 1]), (true, [2, 1]), (true, [2, 3]), (true, [4, 3]), (false, [4, 4])],
     ];
     let dfa = |table: &[(bool, [usize; 2])]| {
         let mut dfa = Machine::new(Kind::Dfa, 2);
@@ -80,20 +58,12 @@ pub fn expressions(count: usize) -> Vec<Machine> {
         let (size, inputs) = (3 + i / 2 % 10, 2 + i % 2);
         let letters = random::word(&mut rng, inputs, size + 1);
         let mut nfa = Nfa::new(size + 1, inputs);
-        let whole = Glushkov {
-            rng: &mut rng,
-            letters: &letters,
-            nfa: &mut nfa,
-        }
-        .part(1, size + 1);
+        let whole = Glushkov { rng: &mut rng, letters: &letters, nfa: &mut nfa }.part(1, size + 1);
         nfa.set_initial(State::INITIAL);
         for &first in &whole.first {
             nfa.add_transition(State::INITIAL, letters[first.index()], first);
         }
-        let ends = whole
-            .last
-            .into_iter()
-            .chain(whole.empty.then_some(State::INITIAL));
+        let ends = whole.last.into_iter().chain(whole.empty.then_some(State::INITIAL));
         ends.for_each(|last| nfa.set_accepting(last));
         minimal(&nfa)
     };
@@ -120,11 +90,8 @@ struct Part {
 
 impl Glushkov<'_> {
     fn part(&mut self, start: usize, end: usize) -> Part {
-        let mut part = Part {
-            empty: false,
-            first: vec![State::new(start)],
-            last: vec![State::new(start)],
-        };
+        let mut part =
+            Part { empty: false, first: vec![State::new(start)], last: vec![State::new(start)] };
         if end - start > 1 {
             let middle = self.rng.random_range(start + 1..end);
             let (left, right) = (self.part(start, middle), self.part(middle, end));
@@ -136,11 +103,7 @@ impl Glushkov<'_> {
                 [one, if both { other } else { &[] }].concat()
             };
             part = Part {
-                empty: if union {
-                    left.empty || right.empty
-                } else {
-                    left.empty && right.empty
-                },
+                empty: if union { left.empty || right.empty } else { left.empty && right.empty },
                 first: join(&left.first, &right.first, union || left.empty),
                 last: join(&right.last, &left.last, union || right.empty),
             };

@@ -83,18 +83,9 @@ fn table(
             false if rng.random_bool(loops) => q,
             false => rng.random_range(0..states),
         };
-        (
-            target,
-            if rng.random_bool(quiet) {
-                0
-            } else {
-                rng.random_range(1..4)
-            },
-        )
+        (target, if rng.random_bool(quiet) { 0 } else { rng.random_range(1..4) })
     };
-    (0..states)
-        .map(|q| (0..inputs).map(|a| transition(q, a)).collect())
-        .collect()
+    (0..states).map(|q| (0..inputs).map(|a| transition(q, a)).collect()).collect()
 }
 
 /// Random components side by side, each with its own inputs.
@@ -106,9 +97,8 @@ fn product(
     loops: f64,
     quiet: f64,
 ) -> Machine {
-    let tables: Vec<_> = (0..parts as u64)
-        .map(|i| table(seed + i, states, inputs, loops, quiet))
-        .collect();
+    let tables: Vec<_> =
+        (0..parts as u64).map(|i| table(seed + i, states, inputs, loops, quiet)).collect();
     explore(parts * inputs, vec![0; parts], |state, a| {
         let (part, output);
         part = a / inputs;

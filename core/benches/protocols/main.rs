@@ -65,15 +65,8 @@ impl Trial {
         };
         let mut first = None;
         let outcome = Experiment {
-            learner: LearnerName::Auto
-                .choose(observations.interface(), true)
-                .unwrap(),
-            setup: learn::Setup {
-                seed,
-                reset_cost,
-                from: self.from,
-                ..Default::default()
-            },
+            learner: LearnerName::Auto.choose(observations.interface(), true).unwrap(),
+            setup: learn::Setup { seed, reset_cost, from: self.from, ..Default::default() },
             oracle: self.oracle.build(&setup).unwrap().as_mut(),
             offered: &mut |hypothesis, round| {
                 if first.is_none() && hypothesis.difference(&target.automaton).is_none() {
@@ -85,11 +78,7 @@ impl Trial {
             },
         }
         .run(&mut observations);
-        Measured {
-            first,
-            whole: outcome.statistics.cost,
-            seconds: started.elapsed().as_secs_f64(),
-        }
+        Measured { first, whole: outcome.statistics.cost, seconds: started.elapsed().as_secs_f64() }
     }
 }
 
@@ -109,9 +98,7 @@ fn corpus_file(name: &str) -> String {
 }
 
 fn corpus_model(name: &str) -> Model {
-    dot::read(&corpus_file(name), &Default::default())
-        .expect("a model")
-        .canonical()
+    dot::read(&corpus_file(name), &Default::default()).expect("a model").canonical()
 }
 
 /// Each model's name, the model, and the peer's costs by testing and with an exact teacher.
@@ -119,17 +106,9 @@ fn protocols() -> Vec<(String, Model, [f64; 2])> {
     let row = |line: &str| {
         let cells: Vec<&str> = line.split('\t').collect();
         let model = corpus_model(&format!("protocols/{}", cells[0]));
-        (
-            cells[0].to_owned(),
-            model,
-            [4, 5].map(|column| cells[column].parse().expect("a cost")),
-        )
+        (cells[0].to_owned(), model, [4, 5].map(|column| cells[column].parse().expect("a cost")))
     };
-    corpus_file("protocols/reference.tsv")
-        .lines()
-        .skip(1)
-        .map(row)
-        .collect()
+    corpus_file("protocols/reference.tsv").lines().skip(1).map(row).collect()
 }
 
 /// The medians over the seeds.
@@ -141,33 +120,19 @@ struct Row {
 }
 
 fn row(name: &str, model: &Model) -> Row {
-    let runs: Vec<_> = (0..SEEDS)
-        .map(|seed| {
-            Trial {
-                seed,
-                ..Trial::default()
-            }
-            .run(model)
-        })
-        .collect();
+    let runs: Vec<_> =
+        (0..SEEDS).map(|seed| Trial { seed, ..Trial::default() }.run(model)).collect();
     let (n, k) = (model.automaton.states(), model.inputs.len());
     let first = median(runs.iter().map(Measured::first));
     let whole = median(runs.iter().map(|run| run.whole.total() as f64));
     let right = runs.iter().filter(|run| run.first.is_some()).count();
     let slowest = runs.iter().map(|run| run.seconds).fold(0.0, f64::max);
-    let micros = median(
-        runs.iter()
-            .map(|run| 1e6 * run.seconds / run.whole.inputs as f64),
-    );
+    let micros = median(runs.iter().map(|run| 1e6 * run.seconds / run.whole.inputs as f64));
     println!(
         "{name:<48} n={n:<3} k={k:<3} first right {first:>7}  whole run {whole:>7}  \
          right {right}/{SEEDS}  CPU at most {slowest:.2} s, {micros:.1} µs an input"
     );
-    Row {
-        first,
-        whole: whole / (n * k * k) as f64,
-        right,
-    }
+    Row { first, whole: whole / (n * k * k) as f64, right }
 }
 
 fn corpus() {
@@ -178,54 +143,30 @@ fn corpus() {
         // Every third model had no part in the choice of the defaults.
         let held_out = (i % 3 == 1).then_some("(held out)");
         for group in name.split('/').take(1).chain(["(all)"]).chain(held_out) {
-            gains
-                .entry(group.to_owned())
-                .or_default()
-                .push(peer / row.first);
+            gains.entry(group.to_owned()).or_default().push(peer / row.first);
         }
         exact_gains.push(
             peer_exact
-                / Trial {
-                    oracle: OracleName::Exact,
-                    ..Trial::default()
-                }
-                .run(&model)
-                .first(),
+                / Trial { oracle: OracleName::Exact, ..Trial::default() }.run(&model).first(),
         );
         rows.push(row);
     }
     for (group, gains) in gains {
-        println!(
-            "{group:<12} first right at {:.2} times below the peer",
-            geometric_mean(&gains)
-        );
+        println!("{group:<12} first right at {:.2} times below the peer", geometric_mean(&gains));
     }
     let mean = |field: fn(&Row) -> f64| geometric_mean(&rows.iter().map(field).collect::<Vec<_>>());
-    let (right, runs) = (
-        rows.iter().map(|row| row.right).sum::<usize>(),
-        rows.len() * SEEDS as usize,
-    );
+    let (right, runs) =
+        (rows.iter().map(|row| row.right).sum::<usize>(), rows.len() * SEEDS as usize);
     println!(
         "first right {:.0}, whole run {:.1}·n·k², right {right}/{runs}",
         mean(|row| row.first),
         mean(|row| row.whole)
     );
-    println!(
-        "with an exact teacher: {:.2} times below the peer",
-        geometric_mean(&exact_gains)
-    );
+    println!("with an exact teacher: {:.2} times below the peer", geometric_mean(&exact_gains));
 }
 
 fn others() {
-    for name in [
-        "redis",
-        "sqlite",
-        "uboot",
-        "json-number",
-        "mqtt",
-        "mqtt-two-clients",
-        "ftp",
-    ] {
+    for name in ["redis", "sqlite", "uboot", "json-number", "mqtt", "mqtt-two-clients", "ftp"] {
         row(name, &corpus_model(&format!("../systems/{name}.dot")));
     }
     for (name, machine) in machines::all() {
@@ -242,20 +183,12 @@ fn small() {
     ] {
         let mealy: Vec<Machine> = dfas.iter().map(|dfa| dfa.to_mealy().minimize()).collect();
         for (sort, machines) in [("whole words", dfas), ("stepwise", mealy)] {
-            let run = |(seed, machine)| {
-                Trial {
-                    seed,
-                    ..Trial::default()
-                }
-                .run(&random::named(machine))
-            };
+            let run =
+                |(seed, machine)| Trial { seed, ..Trial::default() }.run(&random::named(machine));
             let runs: Vec<_> = (0..).zip(machines).map(run).collect();
             let right = runs.iter().filter(|run| run.first.is_some()).count();
             let whole = median(runs.iter().map(|run| run.whole.total() as f64));
-            println!(
-                "{name:<12} {sort:<12} right {right}/{}  whole run {whole}",
-                runs.len()
-            );
+            println!("{name:<12} {sort:<12} right {right}/{}  whole run {whole}", runs.len());
         }
     }
 }
@@ -272,26 +205,13 @@ fn from() {
                 median((0..7).map(|seed| {
                     let mutant = mutation.apply(machine, &mut SeedableRng::seed_from_u64(seed));
                     let from = guided.then(|| Arc::new(old.clone()));
-                    let trial = Trial {
-                        seed,
-                        from,
-                        until_right: true,
-                        ..Trial::default()
-                    };
-                    trial
-                        .run(&Model {
-                            automaton: mutant.into(),
-                            ..old.clone()
-                        })
-                        .first()
+                    let trial = Trial { seed, from, until_right: true, ..Trial::default() };
+                    trial.run(&Model { automaton: mutant.into(), ..old.clone() }).first()
                 }))
             };
             shares.push(cost(true) / cost(false));
         }
-        println!(
-            "{mutation}: --from costs {:.2} of learning afresh",
-            geometric_mean(&shares)
-        );
+        println!("{mutation}: --from costs {:.2} of learning afresh", geometric_mean(&shares));
     }
 }
 
@@ -302,23 +222,13 @@ fn resets() {
     for (_, model, _) in protocols() {
         let [told, untold] = [Some(100.0), None].map(|reset_cost| {
             let runs: Vec<_> = (0..7)
-                .map(|seed| {
-                    Trial {
-                        seed,
-                        reset_cost,
-                        ..Trial::default()
-                    }
-                    .run(&model)
-                })
+                .map(|seed| Trial { seed, reset_cost, ..Trial::default() }.run(&model))
                 .collect();
             if reset_cost.is_some() {
                 right += runs.iter().filter(|run| run.first.is_some()).count();
                 count += runs.len();
             }
-            let first = median(
-                runs.iter()
-                    .map(|run| run.first.map_or(f64::INFINITY, weighted)),
-            );
+            let first = median(runs.iter().map(|run| run.first.map_or(f64::INFINITY, weighted)));
             (first, median(runs.iter().map(|run| weighted(run.whole))))
         });
         firsts.push(told.0 / untold.0);
@@ -332,13 +242,8 @@ fn resets() {
 
 fn large() {
     for states in [1000, 10_000] {
-        let machine = random::machine(
-            &mut SeedableRng::seed_from_u64(0),
-            Kind::Mealy,
-            states,
-            10,
-            10,
-        );
+        let machine =
+            random::machine(&mut SeedableRng::seed_from_u64(0), Kind::Mealy, states, 10, 10);
         let run = Trial::default().run(&random::named(machine));
         println!(
             "{states} states: first right {}, whole run {}, CPU {:.1} s",
@@ -354,10 +259,7 @@ fn large() {
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() {
-    let asked: Vec<String> = std::env::args()
-        .skip(1)
-        .filter(|arg| !arg.starts_with('-'))
-        .collect();
+    let asked: Vec<String> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
     let parts: [(&str, fn()); 6] = [
         ("corpus", corpus),
         ("others", others),

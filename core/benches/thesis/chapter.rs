@@ -72,11 +72,7 @@ fn learn_all() -> Vec<Run> {
 }
 
 fn summarize(runs: &[Run], sizes: std::ops::RangeInclusive<usize>) {
-    println!(
-        "Random DFAs of {} to {} states, means\n",
-        sizes.start(),
-        sizes.end()
-    );
+    println!("Random DFAs of {} to {} states, means\n", sizes.start(), sizes.end());
     println!(
         "| learner | membership queries | equivalence queries | states | resets + inputs | wrong |"
     );

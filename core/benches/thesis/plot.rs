@@ -36,23 +36,14 @@ pub fn draw_all(runs: &[Run], folder: &Path) -> Result<(), Box<dyn Error>> {
     let all = LEARNERS.map(|learner| (learner, learner.to_string()));
     // The learners of one kind all end with the same automaton.
     let kinds = [(Kv, "DFA".into()), (NlstarRs, "RFSA".into())];
-    for (family, prefix) in [
-        (Family::Random, "random"),
-        (Family::FromTheRight, "from-the-right"),
-    ] {
+    for (family, prefix) in [(Family::Random, "random"), (Family::FromTheRight, "from-the-right")] {
         let is_exponential = family == Family::FromTheRight;
         for (quantity, measure, lines, logarithmic) in [
             ("membership queries", MEMBERSHIP, &all[..], is_exponential),
             ("equivalence queries", EQUIVALENCE, &all[..], true),
             ("states", STATES, &kinds[..], is_exponential),
         ] {
-            let plot = Plot {
-                family,
-                quantity,
-                measure,
-                lines: lines.to_vec(),
-                logarithmic,
-            };
+            let plot = Plot { family, quantity, measure, lines: lines.to_vec(), logarithmic };
             let name = format!("{prefix}-{}.svg", quantity.replace(' ', "-"));
             plot.draw(runs, &folder.join(name))?;
         }
@@ -74,16 +65,8 @@ impl Plot<'_> {
     }
 
     fn draw(&self, runs: &[Run], file: &Path) -> Result<(), Box<dyn Error>> {
-        let series: Vec<_> = self
-            .lines
-            .iter()
-            .map(|line| self.points(runs, line.0))
-            .collect();
-        let top = series
-            .iter()
-            .flatten()
-            .map(|point| point.1)
-            .fold(1.0, f64::max);
+        let series: Vec<_> = self.lines.iter().map(|line| self.points(runs, line.0)).collect();
+        let top = series.iter().flatten().map(|point| point.1).fold(1.0, f64::max);
         match self.logarithmic {
             true => self.draw_on((1.0..top * 1.5).log_scale(), series, file),
             false => self.draw_on(0.0..top * 1.05, series, file),
@@ -103,12 +86,7 @@ impl Plot<'_> {
             Family::Random => ("Random minimal DFAs", "states of the DFA"),
             Family::FromTheRight => ("The i-th letter from the right is a", "i"),
         };
-        let right = series
-            .iter()
-            .flatten()
-            .map(|point| point.0)
-            .max()
-            .unwrap_or(1);
+        let right = series.iter().flatten().map(|point| point.0).max().unwrap_or(1);
         let page = SVGBackend::new(file, (860, 460)).into_drawing_area();
         page.fill(&WHITE)?;
         let (graph, legend) = page.split_horizontally(710);

@@ -9,17 +9,8 @@ use myhill_core::learn::LearnerName::{self, *};
 use rand::SeedableRng;
 use serde::{Deserialize, Serialize};
 
-pub const LEARNERS: [LearnerName; 9] = [
-    Lstar,
-    LstarCol,
-    LstarRs,
-    Nlstar,
-    NlstarNoCons,
-    NlstarRs,
-    Kv,
-    Ttt,
-    Lsharp,
-];
+pub const LEARNERS: [LearnerName; 9] =
+    [Lstar, LstarCol, LstarRs, Nlstar, NlstarNoCons, NlstarRs, Kv, Ttt, Lsharp];
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -61,12 +52,7 @@ impl Language {
             Family::Random => minimal_dfa(size, seed),
             Family::FromTheRight => from_the_right(size),
         };
-        Self {
-            family,
-            size,
-            seed,
-            model: random::named(automaton),
-        }
+        Self { family, size, seed, model: random::named(automaton) }
     }
 
     pub fn learn(&self, learner: LearnerName, oracle: OracleName) -> Run {

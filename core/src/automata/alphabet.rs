@@ -35,8 +35,7 @@ impl<S: Id> Alphabet<S> {
 
     /// The symbol of that name, which is added if it is new.
     pub fn intern(&mut self, name: &str) -> S {
-        self.get(name)
-            .unwrap_or_else(|| S::new(self.names.insert_full(name.to_owned()).0))
+        self.get(name).unwrap_or_else(|| S::new(self.names.insert_full(name.to_owned()).0))
     }
 
     /// All names, in the order of their symbols.
@@ -83,9 +82,6 @@ impl Alphabet<Output> {
 
 impl<S, Name: Into<String>> FromIterator<Name> for Alphabet<S> {
     fn from_iter<T: IntoIterator<Item = Name>>(names: T) -> Self {
-        Self {
-            names: names.into_iter().map(Into::into).collect(),
-            symbol: PhantomData,
-        }
+        Self { names: names.into_iter().map(Into::into).collect(), symbol: PhantomData }
     }
 }

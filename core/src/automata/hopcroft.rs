@@ -75,11 +75,7 @@ struct Block {
 impl Block {
     fn new(start: u32, end: u32) -> Self {
         let unmarked = start;
-        Self {
-            start,
-            unmarked,
-            end,
-        }
+        Self { start, unmarked, end }
     }
 
     fn range(self) -> Range<usize> {
@@ -89,12 +85,7 @@ impl Block {
 
 impl Partition {
     fn by_outputs(machine: &Machine) -> Self {
-        let row = |q| {
-            machine
-                .inputs()
-                .map(move |a| machine.output(q, a))
-                .chain([machine.label(q)])
-        };
+        let row = |q| machine.inputs().map(move |a| machine.output(q, a)).chain([machine.label(q)]);
         let rows: Vec<Output> = machine.states().flat_map(row).collect();
         let mut numbers = FxHashMap::default();
         let number = |row| {
@@ -112,13 +103,7 @@ impl Partition {
             *block = Block::new(if block.end == 0 { place } else { block.start }, place + 1);
         }
         let touched = Vec::new();
-        Self {
-            states,
-            places,
-            block_of,
-            blocks,
-            touched,
-        }
+        Self { states, places, block_of, blocks, touched }
     }
 
     /// Separates some distinct states from the others in their blocks.
@@ -138,11 +123,7 @@ impl Partition {
             block.unmarked += 1;
         }
         for number in self.touched.drain(..) {
-            let Block {
-                start,
-                unmarked,
-                end,
-            } = self.blocks[number as usize];
+            let Block { start, unmarked, end } = self.blocks[number as usize];
             let mut halves = [Block::new(start, unmarked), Block::new(unmarked, end)];
             halves.sort_by_key(|half| half.end - half.start);
             let [smaller, larger] = halves;
@@ -150,8 +131,7 @@ impl Partition {
             for q in &self.states[smaller.range()] {
                 self.block_of[q.index()] = self.blocks.len() as u32;
             }
-            self.blocks
-                .extend(Some(smaller).filter(|half| half.start < half.end));
+            self.blocks.extend(Some(smaller).filter(|half| half.start < half.end));
         }
     }
 }

@@ -104,10 +104,7 @@ impl Machine {
 
     /// The number of states.
     #[inline]
-    #[expect(
-        clippy::len_without_is_empty,
-        reason = "a finished machine has a state"
-    )]
+    #[expect(clippy::len_without_is_empty, reason = "a finished machine has a state")]
     pub fn len(&self) -> usize {
         self.labels.len()
     }

@@ -123,10 +123,8 @@ impl Model {
         inputs: &Alphabet<Input>,
         outputs: &mut Alphabet<Output>,
     ) -> Option<Automaton<'static>> {
-        let order: Word = inputs
-            .names()
-            .map(|name| self.inputs.get(name))
-            .collect::<Option<_>>()?;
+        let order: Word =
+            inputs.names().map(|name| self.inputs.get(name)).collect::<Option<_>>()?;
         Some(match &self.automaton {
             Automaton::Machine(machine) => {
                 let mut renamed = vec![None; self.outputs.len()];
@@ -151,10 +149,6 @@ impl Model {
             Automaton::Machine(machine) => machine.minimize().into(),
             nfa => nfa,
         };
-        Self {
-            inputs,
-            outputs,
-            automaton,
-        }
+        Self { inputs, outputs, automaton }
     }
 }

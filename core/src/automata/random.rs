@@ -50,24 +50,12 @@ pub fn named<'a>(automaton: impl Into<Automaton<'a>>) -> Model {
     let outputs = match &automaton {
         Automaton::Machine(machine) if !machine.kind().is_acceptor() => {
             let row = |q| machine.inputs().map(move |a| machine.output(q, a));
-            let used = machine
-                .states()
-                .flat_map(row)
-                .chain([machine.label(State::INITIAL)]);
-            let last = used
-                .filter(|output| output.is_definite())
-                .max()
-                .unwrap_or_default();
+            let used = machine.states().flat_map(row).chain([machine.label(State::INITIAL)]);
+            let last = used.filter(|output| output.is_definite()).max().unwrap_or_default();
             (0..=last.index()).map(|i| format!("o{i}")).collect()
         }
         _ => Alphabet::verdicts(),
     };
-    let inputs = (0..automaton.input_count())
-        .map(|i| format!("i{i}"))
-        .collect();
-    Model {
-        inputs,
-        outputs,
-        automaton,
-    }
+    let inputs = (0..automaton.input_count()).map(|i| format!("i{i}")).collect();
+    Model { inputs, outputs, automaton }
 }

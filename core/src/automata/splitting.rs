@@ -36,15 +36,8 @@ impl SplittingTree {
     /// Refines the states of `machine`. Each round takes time linear in the transitions of the
     /// states that are not yet alone, and there is a round for each letter of the longest separator.
     pub fn new(machine: &Machine) -> Self {
-        let root = Block {
-            parent: 0,
-            depth: 0,
-            separator: Separator::Empty,
-        };
-        let mut tree = Self {
-            blocks: vec![root],
-            leaves: vec![0; machine.len()],
-        };
+        let root = Block { parent: 0, depth: 0, separator: Separator::Empty };
+        let mut tree = Self { blocks: vec![root], leaves: vec![0; machine.len()] };
         let mut open = vec![(0, machine.states().collect())];
         if machine.kind() == Kind::Mealy {
             for a in machine.inputs() {
@@ -54,9 +47,7 @@ impl SplittingTree {
                 }
             }
         } else {
-            open = tree.split(open.remove(0), Separator::Empty, |q| {
-                machine.label(q).index()
-            });
+            open = tree.split(open.remove(0), Separator::Empty, |q| machine.label(q).index());
         }
         loop {
             let known = tree.blocks.len();
@@ -127,11 +118,7 @@ impl SplittingTree {
         let mut open = Vec::new();
         for group in groups.into_values() {
             let child = self.blocks.len();
-            self.blocks.push(Block {
-                parent: block,
-                depth,
-                separator: Separator::Empty,
-            });
+            self.blocks.push(Block { parent: block, depth, separator: Separator::Empty });
             for q in &group {
                 self.leaves[q.index()] = child;
             }

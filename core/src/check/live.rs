@@ -209,10 +209,7 @@ fn search(
 
 fn describe(observations: &Observations, model: &Automaton, word: &Word, report: &mut Report) {
     let (tree, interface) = (observations.tree(), observations.interface());
-    let answer = |length| {
-        tree.find(Node::ROOT, &word[..length])
-            .map(|n| tree.output(n))
-    };
+    let answer = |length| tree.find(Node::ROOT, &word[..length]).map(|n| tree.output(n));
     let actual = (0..=word.len()).map(|length| answer(length).unwrap_or(Output::NONE));
     let actual: Vec<Output> = actual.collect();
     let names = (&interface.inputs, &*interface.outputs.lock());

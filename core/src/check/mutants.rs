@@ -71,13 +71,7 @@ impl<'a> Noisy<'a> {
     /// Runs `machine` behind `interface`, which names at least two outputs. A share `rate` of the
     /// replies is wrong.
     pub fn new(machine: &'a Machine, interface: Interface, rate: f64, rng: Rng) -> Self {
-        Self {
-            machine,
-            interface,
-            state: State::INITIAL,
-            rate,
-            rng,
-        }
+        Self { machine, interface, state: State::INITIAL, rate, rng }
     }
 
     fn garble(&mut self, output: Output) -> Output {

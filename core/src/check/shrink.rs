@@ -17,12 +17,10 @@ pub fn lasting_failure(
     model: &Automaton,
     word: &[Input],
 ) -> Result<Option<Word>, Stop> {
-    persist(
-        || match first_failure(observations, model, [word.to_vec()])? {
-            Some(failed) => insist(observations, &failed).map(|()| Some(failed)),
-            None => Ok(None),
-        },
-    )
+    persist(|| match first_failure(observations, model, [word.to_vec()])? {
+        Some(failed) => insist(observations, &failed).map(|()| Some(failed)),
+        None => Ok(None),
+    })
 }
 
 /// Tries again for as long as answers are revised.

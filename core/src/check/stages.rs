@@ -17,10 +17,7 @@ pub fn stages<'a>(
     let mut stages: Vec<Box<dyn Oracle>> = Vec::new();
     if !matches!(names, [OracleName::Exact | OracleName::ExactSampled, ..]) {
         let extra_states = 0;
-        let wp = OracleName::Wp.build(&Setup {
-            extra_states,
-            ..*setup
-        })?;
+        let wp = OracleName::Wp.build(&Setup { extra_states, ..*setup })?;
         stages.push(Box::new(TransitionCover { wp, ran: false }));
     }
     if names.is_empty() {

@@ -17,29 +17,19 @@ pub struct Exact<'a> {
 impl<'a> Exact<'a> {
     /// Gives shortest counterexamples.
     pub fn shortest(target: &'a Automaton<'a>) -> Self {
-        Self {
-            target,
-            sampler: None,
-        }
+        Self { target, sampler: None }
     }
 
     /// Tries random words first, which is faster on large machines.
     pub fn sampled(target: &'a Automaton<'a>, rng: Rng) -> Self {
-        Self {
-            target,
-            sampler: Some(rng),
-        }
+        Self { target, sampler: Some(rng) }
     }
 
     fn sample(&mut self, hypothesis: &Automaton) -> Option<Word> {
         let rng = self.sampler.as_mut()?;
         (0..SAMPLES).find_map(|_| {
             let mut word = random::word(rng, self.target.input_count(), SAMPLE_LENGTH);
-            let mut outputs = self
-                .target
-                .trace(&word)
-                .into_iter()
-                .zip(hypothesis.trace(&word));
+            let mut outputs = self.target.trace(&word).into_iter().zip(hypothesis.trace(&word));
             word.truncate(1 + outputs.position(|(right, claimed)| right != claimed)?);
             Some(word)
         })
@@ -55,9 +45,7 @@ impl Oracle for Exact<'_> {
         if self.target.answer(&[]).contradicts(hypothesis.answer(&[])) {
             return Ok(Some(Word::new()));
         }
-        Ok(self
-            .sample(hypothesis)
-            .or_else(|| self.target.difference(hypothesis)))
+        Ok(self.sample(hypothesis).or_else(|| self.target.difference(hypothesis)))
     }
 
     fn guarantee(&self) -> Guarantee {

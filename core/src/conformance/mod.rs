@@ -53,17 +53,13 @@ impl Oracle for Vec<Box<dyn Oracle + '_>> {
         observations: &mut Observations,
         hypothesis: &Automaton,
     ) -> Result<Option<Word>, Stop> {
-        let mut results = self
-            .iter_mut()
-            .map(|oracle| oracle.counterexample(observations, hypothesis));
+        let mut results =
+            self.iter_mut().map(|oracle| oracle.counterexample(observations, hypothesis));
         results.find_map(Result::transpose).transpose()
     }
 
     fn guarantee(&self) -> Guarantee {
-        self.iter()
-            .map(|oracle| oracle.guarantee())
-            .max()
-            .unwrap_or_default()
+        self.iter().map(|oracle| oracle.guarantee()).max().unwrap_or_default()
     }
 }
 
@@ -84,13 +80,7 @@ pub struct Setup<'a> {
 
 impl Default for Setup<'_> {
     fn default() -> Self {
-        Self {
-            seed: 0,
-            extra_states: 1,
-            effort: 1.0,
-            reset_cost: 1.0,
-            target: None,
-        }
+        Self { seed: 0, extra_states: 1, effort: 1.0, reset_cost: 1.0, target: None }
     }
 }
 
@@ -134,21 +124,11 @@ impl OracleName {
     /// A new oracle, or why there can be none.
     pub fn build<'a>(self, setup: &Setup<'a>) -> Result<Box<dyn Oracle + 'a>, String> {
         let rng = Rng::seed_from_u64(setup.seed);
-        let target = || {
-            setup
-                .target
-                .ok_or(format!("the oracle {self} needs a simulated model"))
-        };
+        let target = || setup.target.ok_or(format!("the oracle {self} needs a simulated model"));
         Ok(match self {
             Self::Walk => Box::new(Walk::new(setup)),
-            Self::RandomWalk => Box::new(random::RandomWalk {
-                rng,
-                effort: setup.effort,
-            }),
-            Self::RandomWp => Box::new(random::RandomWp {
-                rng,
-                effort: setup.effort,
-            }),
+            Self::RandomWalk => Box::new(random::RandomWalk { rng, effort: setup.effort }),
+            Self::RandomWp => Box::new(random::RandomWp { rng, effort: setup.effort }),
             Self::W | Self::Wp => Box::new(w::W::new(self == Self::Wp, setup.extra_states)),
             Self::Exact => Box::new(Exact::shortest(target()?)),
             Self::ExactSampled => Box::new(Exact::sampled(target()?, rng)),

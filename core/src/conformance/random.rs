@@ -61,13 +61,7 @@ impl Oracle for RandomWp {
                 true => machine.reach(State::INITIAL, &word),
                 false => State::new(rng.random_range(0..machine.len())),
             };
-            word.extend(
-                separators
-                    .identifier(state)
-                    .choose(rng)
-                    .into_iter()
-                    .flatten(),
-            );
+            word.extend(separators.identifier(state).choose(rng).into_iter().flatten());
             word
         });
         first_failure(observations, hypothesis, tests)

@@ -15,16 +15,10 @@ pub fn guide(hypothesis: &Automaton) -> Machine {
 
 pub(super) fn bounded_guide(hypothesis: &Automaton, limit: usize) -> Subsets {
     match hypothesis {
-        Automaton::Machine(machine) => Subsets {
-            machine: machine.minimize(),
-            complete: true,
-        },
+        Automaton::Machine(machine) => Subsets { machine: machine.minimize(), complete: true },
         Automaton::Nfa(nfa) => {
             let Subsets { machine, complete } = nfa.determinize(limit);
-            Subsets {
-                machine: machine.minimize(),
-                complete,
-            }
+            Subsets { machine: machine.minimize(), complete }
         }
     }
 }
@@ -40,12 +34,7 @@ pub fn first_failure(
     // On a whole-word system each prefix would be a test of its own.
     let query = |word: Word| {
         let expected = hypothesis.trace(&word);
-        Query {
-            from: Node::ROOT,
-            word,
-            expected,
-            every_output: stepwise,
-        }
+        Query { from: Node::ROOT, word, expected, every_output: stepwise }
     };
     let mut queries = words.into_iter().map(query);
     let first = hypothesis.answer(&[]);
@@ -63,20 +52,11 @@ pub fn first_failure(
             return Ok(Some(Word::new()));
         }
         let failure = |(test, end): (&Query, Node)| {
-            let length = if stepwise {
-                tree.path(end).count()
-            } else {
-                test.word.len()
-            };
+            let length = if stepwise { tree.path(end).count() } else { test.word.len() };
             let failed = test.expected[length.checked_sub(1)?].contradicts(tree.output(end));
             failed.then(|| test.word[..length].to_vec())
         };
-        if let Some(word) = batch
-            .iter()
-            .zip(ends)
-            .filter_map(failure)
-            .min_by_key(Vec::len)
-        {
+        if let Some(word) = batch.iter().zip(ends).filter_map(failure).min_by_key(Vec::len) {
             return Ok(Some(word));
         }
     }

@@ -22,12 +22,7 @@ pub(super) struct W {
 
 impl W {
     pub fn new(partial: bool, extra_states: usize) -> Self {
-        Self {
-            partial,
-            extra_states,
-            states: 0,
-            dont_care: false,
-        }
+        Self { partial, extra_states, states: 0, dont_care: false }
     }
 }
 
@@ -48,10 +43,8 @@ impl Oracle for W {
         (self.states, self.dont_care) = (machine.len(), observations.interface().dont_care);
         let stepwise = observations.interface().sort == Sort::Stepwise;
         let separators = SplittingTree::new(machine);
-        let identifiers: &Vec<Vec<Word>> = &machine
-            .states()
-            .map(|q| suffixes(separators.identifier(q), stepwise))
-            .collect();
+        let identifiers: &Vec<Vec<Word>> =
+            &machine.states().map(|q| suffixes(separators.identifier(q), stepwise)).collect();
         let all = &suffixes(identifiers.concat(), stepwise);
         let access: &Vec<Word> = &machine.access_words().into_iter().flatten().collect();
         let (partial, depth) = (self.partial, self.extra_states.saturating_add(1));
@@ -64,9 +57,7 @@ impl Oracle for W {
                         true => &identifiers[machine.reach(State::INITIAL, &word).index()],
                         false => all,
                     };
-                    suffixes
-                        .iter()
-                        .map(move |suffix| [&word[..], suffix].concat())
+                    suffixes.iter().map(move |suffix| [&word[..], suffix].concat())
                 })
             })
         });
@@ -84,20 +75,9 @@ impl Oracle for W {
 /// The suffixes to run for these separators. The empty one checks the output before it; a stepwise
 /// system shows that, and every other prefix of a suffix, anyway.
 fn suffixes(separators: Vec<Word>, stepwise: bool) -> Vec<Word> {
-    let sorted: Vec<Word> = separators
-        .into_iter()
-        .chain([Word::new()])
-        .collect::<BTreeSet<_>>()
-        .into_iter()
-        .collect();
-    let covered = |i: usize| {
-        stepwise
-            && sorted
-                .get(i + 1)
-                .is_some_and(|next| next.starts_with(&sorted[i]))
-    };
-    (0..sorted.len())
-        .filter(|&i| !covered(i))
-        .map(|i| sorted[i].clone())
-        .collect()
+    let sorted: Vec<Word> =
+        separators.into_iter().chain([Word::new()]).collect::<BTreeSet<_>>().into_iter().collect();
+    let covered =
+        |i: usize| stepwise && sorted.get(i + 1).is_some_and(|next| next.starts_with(&sorted[i]));
+    (0..sorted.len()).filter(|&i| !covered(i)).map(|i| sorted[i].clone()).collect()
 }

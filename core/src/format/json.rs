@@ -92,11 +92,7 @@ pub fn read_document(text: &str, options: &ReadOptions) -> Result<Document, Read
         let cause = Cause::Syntax(error.to_string().replace(&place, ""));
         let line_text = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
         let before = line_text.char_indices().take_while(|&(at, _)| at < column);
-        ReadError {
-            line,
-            column: before.count().max(1),
-            cause,
-        }
+        ReadError { line, column: before.count().max(1), cause }
     })?;
     draft(&json, text)
         .and_then(|draft| draft.finish(options))
@@ -136,11 +132,7 @@ fn draft(json: &JsonModel, text: &str) -> Result<Draft, Problem> {
             (false, None) => output,
             (false, Some(_)) => return Err(misfit("accepting", true, &state.name)),
         };
-        draft.states.push(DraftState {
-            name,
-            output,
-            offset,
-        });
+        draft.states.push(DraftState { name, output, offset });
     }
     let state = |name: &Name| {
         let unknown = || Cause::UnknownState(name.0.to_string()).at(place(name));

@@ -32,11 +32,7 @@ pub(super) fn breakpoint<'w>(
             == Some((&input, &access[state.index()]))
             || suffix.is_empty() && hypothesis.kind() == Kind::Mealy;
         if !is_right {
-            suspects.push(Breakpoint {
-                state,
-                input,
-                suffix,
-            });
+            suspects.push(Breakpoint { state, input, suffix });
         }
         state = target;
     }

@@ -127,8 +127,7 @@ impl DiscriminationTree {
             {
                 match &self.branches[branch] {
                     &Branch::Leaf(target) => {
-                        self.hypothesis
-                            .set_target(transition.0, transition.1, target);
+                        self.hypothesis.set_target(transition.0, transition.1, target);
                         self.incoming[target.index()].push(transition);
                     }
                     Branch::Inner { discriminator, .. } => {
@@ -166,15 +165,12 @@ impl DiscriminationTree {
     ) {
         let branch = self.leaves[old.index()];
         let leaf = |(output, state)| (output, self.add_leaf(branch, state));
-        self.branches[branch] = Branch::Inner {
-            discriminator,
-            children: children.into_iter().map(leaf).collect(),
-        };
+        self.branches[branch] =
+            Branch::Inner { discriminator, children: children.into_iter().map(leaf).collect() };
         let mut incoming = std::mem::take(&mut self.incoming[old.index()]);
         // The first to be sifted may name a new state, so that should be the shortest.
         incoming.sort_by_key(|(state, _)| std::cmp::Reverse(self.access[state.index()].len()));
-        self.open
-            .extend(incoming.into_iter().map(|transition| (transition, branch)));
+        self.open.extend(incoming.into_iter().map(|transition| (transition, branch)));
     }
 
     /// The discriminator at which the leaves of these states first part, unless they are one.

@@ -63,13 +63,7 @@ pub struct Setup {
 
 impl Default for Setup {
     fn default() -> Self {
-        Self {
-            seed: 0,
-            reset_cost: 1.0,
-            from: None,
-            search: Default::default(),
-            explain: None,
-        }
+        Self { seed: 0, reset_cost: 1.0, from: None, search: Default::default(), explain: None }
     }
 }
 
@@ -161,10 +155,7 @@ impl LearnerName {
 
     /// Whether it can go on after "don't care".
     pub fn takes_dont_care(self) -> bool {
-        matches!(
-            self,
-            Self::LstarBlanks | Self::LeuckerNeider | Self::MergeSearch
-        )
+        matches!(self, Self::LstarBlanks | Self::LeuckerNeider | Self::MergeSearch)
     }
 
     fn objection(self, kind: Kind, cached: bool) -> Option<String> {
@@ -199,14 +190,8 @@ impl LearnerName {
 fn definite(observations: &mut Observations, words: Vec<Word>) -> Result<Vec<Output>, Stop> {
     let asked = observations.interface().dont_care.then(|| words.clone());
     let outputs = observations.members(words)?;
-    match asked.zip(
-        outputs
-            .iter()
-            .position(|&output| output == Output::DONT_CARE),
-    ) {
-        Some((words, i)) => Err(Stop::DontCare(
-            observations.interface().inputs.show(&words[i]),
-        )),
+    match asked.zip(outputs.iter().position(|&output| output == Output::DONT_CARE)) {
+        Some((words, i)) => Err(Stop::DontCare(observations.interface().inputs.show(&words[i]))),
         None => Ok(outputs),
     }
 }

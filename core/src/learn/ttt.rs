@@ -95,10 +95,7 @@ impl Ttt {
             return Err(contradiction(observations, word));
         }
         let (head, discriminator) = (self.head(old), Rc::<[Input]>::from(wrong.suffix));
-        let alone = Member {
-            state: old,
-            path: Vec::new(),
-        };
+        let alone = Member { state: old, path: Vec::new() };
         let block = self.blocks.entry(head).or_insert_with(|| vec![alone]);
         let member = block.iter_mut().find(|member| member.state == old);
         let old_path = &mut member.expect("a state is in its block").path;
@@ -123,10 +120,7 @@ impl Ttt {
         let mut depth = 0;
         while let [first, _, ..] = candidates[..] {
             let (discriminator, answer) = &first.path[depth];
-            if candidates
-                .iter()
-                .any(|other| other.path[depth].1 != *answer)
-            {
+            if candidates.iter().any(|other| other.path[depth].1 != *answer) {
                 let word = self.tree.word(transition, discriminator);
                 let output = self.tree.ask(observations, vec![word])?[0];
                 candidates.retain(|member| member.path[depth].1 == output);
@@ -188,9 +182,7 @@ impl Ttt {
     ) -> Result<(), Stop> {
         let block = self.blocks.remove(&head).unwrap_or_default();
         let word = |state: State| [&self.tree.access[state.index()][..], &discriminator].concat();
-        let outputs = self
-            .tree
-            .ask(observations, block.iter().map(|m| word(m.state)).collect())?;
+        let outputs = self.tree.ask(observations, block.iter().map(|m| word(m.state)).collect())?;
         let mut parts = IndexMap::<Output, Vec<Member>>::new();
         for (member, output) in block.into_iter().zip(outputs) {
             self.heads.remove(&member.state);

@@ -71,9 +71,9 @@ fn change(node: Node, votes: [(Output, u32); 2], wire: &Wire, ledger: &Ledger) -
     let cause = |answers: &[_]| match Cause::evident(answers) {
         Some(Cause::Counter) => Cause::Counter,
         _ if ledger.is_stored(node) => Cause::Changed,
-        _ => Cause::LeakingReset {
-            before: interface.inputs.spell(&ledger.tally(node).before_reset),
-        },
+        _ => {
+            Cause::LeakingReset { before: interface.inputs.spell(&ledger.tally(node).before_reset) }
+        }
     };
     diagnose(interface, &ledger.tree.word(node), &votes, cause)
 }

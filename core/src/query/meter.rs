@@ -164,10 +164,7 @@ impl Monitor {
 
     /// What has reached the system.
     pub fn cost(&self) -> Cost {
-        Cost {
-            resets: self.resets.load(Relaxed),
-            inputs: self.inputs.load(Relaxed),
-        }
+        Cost { resets: self.resets.load(Relaxed), inputs: self.inputs.load(Relaxed) }
     }
 
     /// The states found so far.

@@ -98,10 +98,8 @@ impl<'a> Observations<'a> {
     pub fn journaled(mut self, journal: &'a mut dyn Journal, tree: Tree, backing: Cost) -> Self {
         self.ledger.resume(journal, tree);
         self.wire.meter.backing = backing;
-        self.discount = Cost {
-            resets: backing.resets / RETESTED,
-            inputs: backing.inputs / RETESTED,
-        };
+        self.discount =
+            Cost { resets: backing.resets / RETESTED, inputs: backing.inputs / RETESTED };
         self
     }
 
@@ -160,8 +158,7 @@ impl<'a> Observations<'a> {
         }
         let mishaps = self.ledger.conflicts + self.wire.retries;
         let calm = self.cost().inputs.checked_div(4 * mishaps);
-        calm.unwrap_or(LONGEST_CHAIN)
-            .clamp(SHORTEST_CHAIN, LONGEST_CHAIN) as usize
+        calm.unwrap_or(LONGEST_CHAIN).clamp(SHORTEST_CHAIN, LONGEST_CHAIN) as usize
     }
 
     /// What has reached the system.
@@ -248,10 +245,7 @@ impl<'a> Observations<'a> {
             order.sort_by_key(|&i| &words[i]);
         }
         let mut words = words;
-        let query = |&i: &usize| Query {
-            word: std::mem::take(&mut words[i]),
-            ..Query::default()
-        };
+        let query = |&i: &usize| Query { word: std::mem::take(&mut words[i]), ..Query::default() };
         let batch: Vec<Query> = order.iter().map(query).collect();
         let mut outputs = vec![Output::NONE; batch.len()];
         for (i, node) in order.into_iter().zip(self.ask(&batch)?) {
@@ -264,9 +258,7 @@ impl<'a> Observations<'a> {
     pub fn ask(&mut self, batch: &[Query]) -> Result<Vec<Node>, Stop> {
         let ends = self.answer_all(batch, false)?;
         if self.phase() == Phase::Learning {
-            let fresh = ends
-                .iter()
-                .filter(|&&node| self.ledger.tree.mark_asked(node));
+            let fresh = ends.iter().filter(|&&node| self.ledger.tree.mark_asked(node));
             self.membership_queries += fresh.count() as u64;
         }
         Ok(ends)
@@ -282,12 +274,7 @@ impl<'a> Observations<'a> {
         // What was answered is kept, however the batch ended.
         self.ledger.flush(self.wire.meter.backing)?;
         let ends = ends?;
-        if self
-            .ledger
-            .revised
-            .take()
-            .is_some_and(|node| node < first_new)
-        {
+        if self.ledger.revised.take().is_some_and(|node| node < first_new) {
             return Err(Stop::Revised);
         }
         Ok(ends)
@@ -306,13 +293,7 @@ impl<'a> Observations<'a> {
         *states += 1;
         if *states >= HEAVY_RELIANCE && self.cache {
             let word = self.tree().word(node);
-            self.answer_all(
-                &[Query {
-                    word,
-                    ..Query::default()
-                }],
-                true,
-            )?;
+            self.answer_all(&[Query { word, ..Query::default() }], true)?;
         }
         Ok(())
     }
@@ -385,11 +366,7 @@ impl<'a> Observations<'a> {
         for (i, &input) in query.word.iter().enumerate() {
             let wanted = query.every_output || i + 1 == query.word.len();
             let expected = query.expected.get(i).copied().filter(|_| wanted);
-            let child = self
-                .ledger
-                .tree
-                .child(node, input)
-                .or_else(|| self.imply(node, input));
+            let child = self.ledger.tree.child(node, input).or_else(|| self.imply(node, input));
             match child {
                 Some(child) if !wanted || self.trusts(child, expected, needed) => node = child,
                 Some(child) if whole_word => return Err(self.gap(None, child, &[], &[])),
@@ -419,10 +396,7 @@ impl<'a> Observations<'a> {
             Sort::Stepwise if self.ledger.is_final(parent) => self.ledger.tree.output(parent),
             Sort::Stepwise => return None,
         };
-        Some(self.ledger.record(Observation {
-            edge: Some((parent, input)),
-            output,
-        }))
+        Some(self.ledger.record(Observation { edge: Some((parent, input)), output }))
     }
 
     /// How often an answer that nobody expected must come.
@@ -449,11 +423,7 @@ impl<'a> Observations<'a> {
 
     /// The free instance that stands closest above a node.
     fn nearest_instance(&self, node: Node, planned: &[Gap]) -> Option<usize> {
-        let free = |i| {
-            planned
-                .iter()
-                .all(|gap: &Gap| gap.request.resume != Some(i))
-        };
+        let free = |i| planned.iter().all(|gap: &Gap| gap.request.resume != Some(i));
         let at =
             |node| (0..self.positions.len()).find(|&i| self.positions[i] == Some(node) && free(i));
         self.ledger.tree.path(node).chain([Node::ROOT]).find_map(at)
@@ -469,9 +439,7 @@ impl<'a> Observations<'a> {
         };
         if self.interface().sort == Sort::Stepwise {
             let known = self.ledger.tree.path(node).take(request.word.len());
-            request
-                .expected
-                .extend(known.map(|node| self.ledger.tree.output(node)));
+            request.expected.extend(known.map(|node| self.ledger.tree.output(node)));
             request.expected.reverse();
             request.expected.extend(expected);
         }
@@ -486,12 +454,7 @@ impl<'a> Observations<'a> {
             return Err(Stop::Limit(Limit::Observations));
         }
         // With the longest words first, the instances finish together.
-        gaps.sort_by_key(|gap| {
-            (
-                gap.request.resume.is_none(),
-                Reverse(gap.request.word.len()),
-            )
-        });
+        gaps.sort_by_key(|gap| (gap.request.resume.is_none(), Reverse(gap.request.word.len())));
         let (starts, requests): (Vec<_>, Vec<_>) =
             gaps.into_iter().map(|gap| (gap.start, gap.request)).unzip();
         self.wire.send(&requests, |place, reply, backing| {

@@ -56,28 +56,14 @@ impl Interface {
     /// A system with no final outputs, which answers every word.
     pub fn new(kind: Kind, sort: Sort, inputs: Alphabet<Input>) -> Self {
         let verdicts = kind.is_acceptor() || sort == Sort::WholeWord;
-        let outputs = OutputNames::new(if verdicts {
-            Alphabet::verdicts()
-        } else {
-            Alphabet::default()
-        });
-        Self {
-            kind,
-            sort,
-            inputs,
-            outputs,
-            finals: Vec::new(),
-            dont_care: false,
-        }
+        let outputs =
+            OutputNames::new(if verdicts { Alphabet::verdicts() } else { Alphabet::default() });
+        Self { kind, sort, inputs, outputs, finals: Vec::new(), dont_care: false }
     }
 
     /// An automaton over this system's symbols, with their names.
     pub fn model(&self, automaton: Automaton<'static>) -> Model {
-        Model {
-            inputs: self.inputs.clone(),
-            outputs: self.outputs.lock().clone(),
-            automaton,
-        }
+        Model { inputs: self.inputs.clone(), outputs: self.outputs.lock().clone(), automaton }
     }
 }
 
@@ -95,27 +81,18 @@ pub struct Request {
 impl Request {
     /// A whole word, after a reset.
     pub fn afresh(word: Word) -> Self {
-        Self {
-            word,
-            ..Self::default()
-        }
+        Self { word, ..Self::default() }
     }
 
     /// What it costs if `sent` of its inputs reach the system.
     pub(super) fn cost(&self, sent: usize) -> Cost {
-        Cost {
-            resets: self.resume.is_none().into(),
-            inputs: sent as u64,
-        }
+        Cost { resets: self.resume.is_none().into(), inputs: sent as u64 }
     }
 
     /// Whether the rest of the word is of no use once input number `index` gave `output`.
     #[inline]
     pub fn ends_at(&self, index: usize, output: Output, finals: &[Output]) -> bool {
-        self.expected
-            .get(index)
-            .is_some_and(|e| e.contradicts(output))
-            || finals.contains(&output)
+        self.expected.get(index).is_some_and(|e| e.contradicts(output)) || finals.contains(&output)
     }
 }
 
@@ -137,13 +114,7 @@ pub struct Reply {
 impl Default for Reply {
     /// Nothing sent, and nothing answered.
     fn default() -> Self {
-        Self {
-            instance: 0,
-            first: Output::NONE,
-            outputs: Vec::new(),
-            sent: 0,
-            fault: None,
-        }
+        Self { instance: 0, first: Output::NONE, outputs: Vec::new(), sent: 0, fault: None }
     }
 }
 
@@ -159,12 +130,7 @@ impl Reply {
             Ok(verdict) => (vec![verdict], None),
             Err(fault) => (Vec::new(), Some(fault)),
         };
-        Self {
-            outputs,
-            sent: request.word.len(),
-            fault,
-            ..Self::default()
-        }
+        Self { outputs, sent: request.word.len(), fault, ..Self::default() }
     }
 }
 
@@ -225,10 +191,8 @@ pub trait Stepwise {
 
     /// Runs a request step by step, and stops as early as it allows.
     fn serve(&mut self, request: &Request, finals: &[Output]) -> Reply {
-        let mut reply = Reply {
-            outputs: Vec::with_capacity(request.word.len()),
-            ..Reply::default()
-        };
+        let mut reply =
+            Reply { outputs: Vec::with_capacity(request.word.len()), ..Reply::default() };
         let mut run = || {
             if request.resume.is_none() {
                 reply.first = self.reset()?;

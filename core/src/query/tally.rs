@@ -20,10 +20,7 @@ pub(super) struct Tally {
 
 impl Tally {
     pub fn new(output: Output, count: u32) -> Self {
-        Self {
-            votes: vec![(output, count)],
-            ..Self::default()
-        }
+        Self { votes: vec![(output, count)], ..Self::default() }
     }
 
     /// Counts a vote on a word for which the tree holds `recorded`.

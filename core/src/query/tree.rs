@@ -56,10 +56,7 @@ pub struct Tree {
 
 impl Default for Tree {
     fn default() -> Self {
-        Self {
-            entries: vec![Entry::new(Node::ROOT, Input::default())],
-            answered_late: Vec::new(),
-        }
+        Self { entries: vec![Entry::new(Node::ROOT, Input::default())], answered_late: Vec::new() }
     }
 }
 
@@ -238,9 +235,7 @@ impl Tree {
     #[inline]
     pub fn record(&mut self, observation: Observation) -> Node {
         let known = self.len();
-        let node = observation
-            .edge
-            .map_or(Node::ROOT, |(parent, a)| self.insert(parent, a));
+        let node = observation.edge.map_or(Node::ROOT, |(parent, a)| self.insert(parent, a));
         let entry = &mut self.entries[node.index()];
         if entry.output != observation.output {
             if entry.output == Output::NONE && node.index() < known {

@@ -20,21 +20,11 @@ fn separators_are_shortest() {
     let words = words_up_to(2, 7);
     for (machine, _) in small_machines() {
         let tree = SplittingTree::new(&machine);
-        for (p, q) in machine
-            .states()
-            .flat_map(|p| machine.states().map(move |q| (p, q)))
-        {
+        for (p, q) in machine.states().flat_map(|p| machine.states().map(move |q| (p, q))) {
             let separates = |word: &&Vec<_>| machine.answer(p, word) != machine.answer(q, word);
             let found = tree.separator(p, q);
-            assert_eq!(
-                found.as_ref().map(Vec::len),
-                words.iter().find(separates).map(Vec::len)
-            );
-            assert!(
-                found
-                    .iter()
-                    .all(|word| separates(&word) && tree.identifier(p).contains(word))
-            );
+            assert_eq!(found.as_ref().map(Vec::len), words.iter().find(separates).map(Vec::len));
+            assert!(found.iter().all(|word| separates(&word) && tree.identifier(p).contains(word)));
         }
     }
 }
@@ -47,10 +37,7 @@ fn differences_are_shortest() {
             left.answer(State::INITIAL, word) != right.answer(State::INITIAL, word)
         };
         let found = left.difference(&right);
-        assert_eq!(
-            found.as_ref().map(Vec::len),
-            words.iter().find(differs).map(Vec::len)
-        );
+        assert_eq!(found.as_ref().map(Vec::len), words.iter().find(differs).map(Vec::len));
         assert!(found.iter().all(|word| differs(&word)));
     }
 }
@@ -59,12 +46,7 @@ fn differences_are_shortest() {
 fn a_minimal_machine_has_one_state_for_each_behaviour() {
     let words = words_up_to(2, 7);
     for (machine, _) in small_machines() {
-        let behaviour = |q| {
-            words
-                .iter()
-                .map(|word| machine.answer(q, word))
-                .collect::<Vec<_>>()
-        };
+        let behaviour = |q| words.iter().map(|word| machine.answer(q, word)).collect::<Vec<_>>();
         let behaviours: std::collections::HashSet<_> = machine.states().map(behaviour).collect();
         let minimal = machine.minimize();
         assert_eq!(minimal.len(), behaviours.len());

@@ -15,11 +15,7 @@ use strum::VariantArray;
 use crate::diff::model;
 
 fn default_check(model: &Model) -> Check<'_> {
-    Check {
-        model,
-        stages: stages(&[], &Setup::default()).unwrap(),
-        requirements: &[],
-    }
+    Check { model, stages: stages(&[], &Setup::default()).unwrap(), requirements: &[] }
 }
 
 fn run(check: Check, system: &Model) -> Report {
@@ -40,11 +36,7 @@ fn every_mutant_is_found_with_a_true_and_short_witness() {
         let machine = random::machine(rng, Kind::Mealy, 12, 4, 2).minimize();
         let (model, mutant) = (random::named(&machine), mutation.apply(&machine, rng));
         let report = run_noisy(&model, &mutant, [0.0, 0.002][seed as usize % 2], seed);
-        assert_eq!(
-            report.verdict,
-            Verdict::Different,
-            "{mutation}, seed {seed}"
-        );
+        assert_eq!(report.verdict, Verdict::Different, "{mutation}, seed {seed}");
         let names = report.witness.unwrap();
         let word: Word = names.iter().flat_map(|a| model.inputs.get(a)).collect();
         let name = |machine: &Machine| model.outputs.name(machine.answer(State::INITIAL, &word));
@@ -73,21 +65,11 @@ fn wrong_replies_raise_no_alarm() {
 fn acceptors_and_first_outputs_are_checked() {
     let nfa = model("b [shape=doublecircle]; a 0 a; a 1 a; a 1 b").model;
     let dfa = "b [shape=doublecircle]; a 0 a; a 1 b; b 0 a; b 1 b";
-    assert_eq!(
-        run(default_check(&nfa), &model(dfa).model).verdict,
-        Verdict::Same
-    );
+    assert_eq!(run(default_check(&nfa), &model(dfa).model).verdict, Verdict::Same);
     let other = model(&dfa.replace("b 1 b", "b 1 a")).model;
-    assert_eq!(
-        run(default_check(&nfa), &other).witness.unwrap(),
-        ["1", "1"]
-    );
+    assert_eq!(run(default_check(&nfa), &other).witness.unwrap(), ["1", "1"]);
 
-    let moore = |first| {
-        model(&format!(
-            "a [label=\"a|{first}\"]; b [label=\"b|x\"]; a i b; b i b"
-        ))
-    };
+    let moore = |first| model(&format!("a [label=\"a|{first}\"]; b [label=\"b|x\"]; a i b; b i b"));
     let report = run(default_check(&moore("p").model), &moore("q").model);
     assert_eq!(report.witness, Some(Vec::new()));
     assert_eq!(report.steps[0].actual.as_deref(), Some("q"));
@@ -95,14 +77,8 @@ fn acceptors_and_first_outputs_are_checked() {
 
 #[test]
 fn other_inputs_are_a_difference() {
-    let report = run(
-        default_check(&model("a i/x a").model),
-        &model("a i/x a; a j/x a").model,
-    );
-    assert_eq!(
-        (report.verdict, report.inputs_added),
-        (Verdict::Different, vec!["j".into()])
-    );
+    let report = run(default_check(&model("a i/x a").model), &model("a i/x a; a j/x a").model);
+    assert_eq!((report.verdict, report.inputs_added), (Verdict::Different, vec!["j".into()]));
 }
 
 #[test]
@@ -110,18 +86,9 @@ fn wp_keeps_its_guarantee() {
     let plain = model("a i/x a; a j/x a").model;
     let counter = model("a i/x b; b i/x c; c i/x d; d i/y a; a j/x a; b j/x a; c j/x a; d j/x a");
     let wp = |extra_states| {
-        let setup = Setup {
-            extra_states,
-            ..Setup::default()
-        };
+        let setup = Setup { extra_states, ..Setup::default() };
         let stages = stages(&[OracleName::Wp], &setup).unwrap();
-        run(
-            Check {
-                stages,
-                ..default_check(&plain)
-            },
-            &counter.model,
-        )
+        run(Check { stages, ..default_check(&plain) }, &counter.model)
     };
     assert_eq!(wp(2).guarantee, Guarantee::UpToStates(3));
     assert_eq!(wp(3).witness.unwrap(), ["i"; 4]);
@@ -131,10 +98,7 @@ fn wp_keeps_its_guarantee() {
 fn a_check_without_time_for_every_transition_does_not_pass() {
     let model = model("a i/x a").model;
     let mut system = Simulation::new(&model, Kind::Mealy);
-    let limits = Limits {
-        deadline: Some(Instant::now()),
-        ..Limits::default()
-    };
+    let limits = Limits { deadline: Some(Instant::now()), ..Limits::default() };
     let mut observations = Observations::new(&mut system).watched(Default::default(), limits);
     let report = default_check(&model).run(&mut observations);
     assert!(report.verdict == Verdict::Unfinished && report.out_of_time);

@@ -20,23 +20,14 @@ fn test(
 ) -> (Option<Word>, Guarantee) {
     let model = random::named(system);
     let mut system = Simulation::new(&model, system.kind());
-    let mut oracle = oracle
-        .build(&Setup {
-            extra_states,
-            ..Setup::default()
-        })
-        .unwrap();
+    let mut oracle = oracle.build(&Setup { extra_states, ..Setup::default() }).unwrap();
     let word = oracle.counterexample(&mut Observations::new(&mut system), &hypothesis.into());
     (word.unwrap(), oracle.guarantee())
 }
 
 /// Every machine of that size with two inputs and two outputs.
 fn all_machines(kind: Kind, states: usize) -> impl Iterator<Item = Machine> {
-    let output_bits = if kind == Kind::Mealy {
-        2 * states
-    } else {
-        states
-    };
+    let output_bits = if kind == Kind::Mealy { 2 * states } else { states };
     (0..states.pow(2 * states as u32) << output_bits).map(move |mut code| {
         let mut digit = |base: usize| (code % base, code /= base).0;
         let mut machine = Machine::new(kind, 2);
@@ -60,19 +51,12 @@ fn all_machines(kind: Kind, states: usize) -> impl Iterator<Item = Machine> {
 #[test]
 fn w_and_wp_fail_every_other_machine_within_their_guarantee() {
     let mut rng = Rng::seed_from_u64(2);
-    for (kind, states) in [
-        (Kind::Mealy, 2),
-        (Kind::Moore, 2),
-        (Kind::Dfa, 2),
-        (Kind::Dfa, 1),
-        (Kind::Dfa, 3),
-    ] {
+    for (kind, states) in
+        [(Kind::Mealy, 2), (Kind::Moore, 2), (Kind::Dfa, 2), (Kind::Dfa, 1), (Kind::Dfa, 3)]
+    {
         let drawn =
             std::iter::repeat_with(|| random::machine(&mut rng, kind, states, 2, 2).minimize());
-        let hypothesis = drawn
-            .take(100)
-            .find(|machine| machine.len() == states)
-            .unwrap();
+        let hypothesis = drawn.take(100).find(|machine| machine.len() == states).unwrap();
         for system in all_machines(kind, 3) {
             for oracle in [OracleName::W, OracleName::Wp] {
                 let (word, guarantee) = test(oracle, 3 - states, &hypothesis, &system);
@@ -106,11 +90,7 @@ fn keyword(bits: usize) -> Machine {
             dfa.set_target(
                 q,
                 a,
-                State::new(if i < 8 && a.index() == bits >> i & 1 {
-                    i + 1
-                } else {
-                    9
-                }),
+                State::new(if i < 8 && a.index() == bits >> i & 1 { i + 1 } else { 9 }),
             );
         }
     }
@@ -120,16 +100,9 @@ fn keyword(bits: usize) -> Machine {
 #[test]
 fn the_defaults_find_a_keyword_of_8_letters() {
     for bits in [0, 0b1011_0010, 0b0110_1101, 255] {
-        for model in [
-            random::named(keyword(bits)),
-            random::named(keyword(bits).to_mealy()),
-        ] {
+        for model in [random::named(keyword(bits)), random::named(keyword(bits).to_mealy())] {
             let outcome = simulate(&model, LearnerName::Auto, &[OracleName::Walk], 0).unwrap();
-            assert_eq!(
-                difference(&model, &outcome.model.unwrap()),
-                None,
-                "{bits:b}"
-            );
+            assert_eq!(difference(&model, &outcome.model.unwrap()), None, "{bits:b}");
         }
     }
 }
@@ -140,11 +113,7 @@ fn the_defaults_learn_the_protocol_corpus_cheaply() {
     let root = std::path::PathBuf::from(std::env::var_os("MYHILL_CORPUS").expect("MYHILL_CORPUS"))
         .join("protocols");
     let (mut gains, mut wrong) = (Vec::new(), Vec::new());
-    for line in std::fs::read_to_string(root.join("reference.tsv"))
-        .unwrap()
-        .lines()
-        .skip(1)
-    {
+    for line in std::fs::read_to_string(root.join("reference.tsv")).unwrap().lines().skip(1) {
         let cells: Vec<&str> = line.split('\t').collect();
         let text = std::fs::read_to_string(root.join(cells[0])).unwrap();
         let model = myhill_core::format::dot::read(&text, &Default::default()).unwrap();

@@ -16,11 +16,7 @@ pub fn model(lines: &str) -> Document {
         _ => format!("{line}\n"),
     };
     let body: String = lines.split([';', '\n']).map(statement).collect();
-    dot::read_document(
-        &format!("digraph {{ __start0 -> a {body} }}"),
-        &Default::default(),
-    )
-    .unwrap()
+    dot::read_document(&format!("digraph {{ __start0 -> a {body} }}"), &Default::default()).unwrap()
 }
 
 fn compare(old: &str, new: &str) -> Diff {
@@ -28,23 +24,13 @@ fn compare(old: &str, new: &str) -> Diff {
 }
 
 fn counts(added: usize, removed: usize, changed: usize) -> Counts {
-    Counts {
-        added,
-        removed,
-        changed,
-    }
+    Counts { added, removed, changed }
 }
 
 #[test]
 fn behaviour_is_compared_and_not_structure() {
     assert!(compare("a i/x a", "a i/x b; b i/x a").same);
-    assert!(
-        compare(
-            "a i/x b; b i/y a",
-            "a [label=\"a|y\"]; b [label=\"b|x\"]; a i b; b i a"
-        )
-        .same
-    );
+    assert!(compare("a i/x b; b i/y a", "a [label=\"a|y\"]; b [label=\"b|x\"]; a i b; b i a").same);
     let nfa = "b [shape=doublecircle]; a 0 a; a 1 a; a 1 b";
     let dfa = "b [shape=doublecircle]; a 0 a; a 1 b; b 0 a; b 1 b";
     assert!(compare(nfa, dfa).same);
@@ -62,10 +48,7 @@ fn the_witness_is_a_shortest_word() {
         let [old, new] = [(); 2].map(|()| random::named(random::machine(rng, kind, 4, 2, 2)));
         let differs = |word: &&Vec<_>| old.automaton.answer(word) != new.automaton.answer(word);
         let result = diff(&Document::from(&old), &Document::from(&new)).unwrap();
-        assert_eq!(
-            result.witness.map(|word| word.len()),
-            words.iter().find(differs).map(Vec::len)
-        );
+        assert_eq!(result.witness.map(|word| word.len()), words.iter().find(differs).map(Vec::len));
         if let Some((last, rest)) = result.steps.split_last() {
             assert!(last.expected != last.actual && rest.iter().all(|s| s.expected == s.actual));
         }
@@ -83,11 +66,7 @@ fn a_mutation_is_listed_as_itself() {
             (Mutation::AddedState, 1),
         ] {
             let mutant = mutation.apply(&machine, rng).minimize();
-            assert_eq!(
-                mutant.len(),
-                machine.len() + added,
-                "the seed cuts no state off"
-            );
+            assert_eq!(mutant.len(), machine.len() + added, "the seed cuts no state off");
             let [old, new] = [&machine, &mutant].map(|m| Document::from(&random::named(m)));
             let changes = diff(&old, &new).unwrap().changes.unwrap();
             assert_eq!(changes.state_counts, counts(added, 0, 0));
@@ -101,9 +80,7 @@ fn a_mutation_is_listed_as_itself() {
 #[test]
 fn a_state_in_front_does_not_shift_the_others() {
     let old = "a i/1 b; b i/2 c; c i/3 c";
-    let changes = compare(old, "a i/0 b; b i/1 c; c i/2 d; d i/3 d")
-        .changes
-        .unwrap();
+    let changes = compare(old, "a i/0 b; b i/1 c; c i/2 d; d i/3 d").changes.unwrap();
     assert_eq!(changes.initial.unwrap(), "new a");
     let [transition] = &changes.transitions[..] else {
         panic!("{:?}", changes.transitions);
@@ -128,9 +105,6 @@ fn other_inputs_are_reported_as_such() {
 fn many_changes_are_counted_but_not_all_listed() {
     let rng = &mut Rng::seed_from_u64(0);
     let [old, new] = [(); 2].map(|()| random::named(random::machine(rng, Kind::Mealy, 1000, 4, 4)));
-    let changes = diff(&Document::from(&old), &Document::from(&new))
-        .unwrap()
-        .changes
-        .unwrap();
+    let changes = diff(&Document::from(&old), &Document::from(&new)).unwrap().changes.unwrap();
     assert!(changes.transitions.len() == MAX_LISTED && changes.transition_counts.total() > 3000);
 }

@@ -23,25 +23,16 @@ fn options(kind: Option<Kind>, initial: Option<&str>) -> ReadOptions {
 /// The transitions as `source input/output target`, in order.
 fn transitions(text: &str) -> Vec<String> {
     let document = read(text).unwrap();
-    let Model {
-        inputs, outputs, ..
-    } = &document.model;
+    let Model { inputs, outputs, .. } = &document.model;
     let show = |(source, a, output, target)| {
         let (source, target) = (document.name(source), document.name(target));
-        format!(
-            "{source} {}/{} {target}",
-            inputs.name(a),
-            outputs.name(output)
-        )
+        format!("{source} {}/{} {target}", inputs.name(a), outputs.name(output))
     };
     document.transitions().map(show).collect()
 }
 
 fn accepts(model: &Model, word: &str) -> bool {
-    let word: Vec<Input> = word
-        .split_whitespace()
-        .map(|a| model.inputs.get(a).unwrap())
-        .collect();
+    let word: Vec<Input> = word.split_whitespace().map(|a| model.inputs.get(a).unwrap()).collect();
     model.automaton.answer(&word) == Output::ACCEPT
 }
 
@@ -136,14 +127,8 @@ fn every_symbol_reads_back_from_both_formats() {
         }
         let written = dot::write(&model);
         for text in [&written, &json::write(&Document::from(&model))] {
-            let back = read(text)
-                .unwrap_or_else(|error| panic!("{error}\n{text}"))
-                .model;
-            assert_eq!(
-                (back.automaton.kind(), back.inputs.len()),
-                (kind, 3),
-                "{text}"
-            );
+            let back = read(text).unwrap_or_else(|error| panic!("{error}\n{text}")).model;
+            assert_eq!((back.automaton.kind(), back.inputs.len()), (kind, 3), "{text}");
             assert_eq!(difference(&model, &back), None, "{text}");
             assert_eq!(dot::write(&back), written);
         }
@@ -153,13 +138,8 @@ fn every_symbol_reads_back_from_both_formats() {
 #[test]
 fn a_very_long_symbol_reads_back() {
     let mut model = random_model(&mut Rng::seed_from_u64(0), Kind::Mealy);
-    model.inputs = ["é\\\\x\"".repeat(9000), "\\".repeat(20_001), "b".into()]
-        .into_iter()
-        .collect();
-    assert_eq!(
-        difference(&model, &read(&dot::write(&model)).unwrap().model),
-        None
-    );
+    model.inputs = ["é\\\\x\"".repeat(9000), "\\".repeat(20_001), "b".into()].into_iter().collect();
+    assert_eq!(difference(&model, &read(&dot::write(&model)).unwrap().model), None);
 }
 
 #[test]
@@ -174,11 +154,7 @@ fn names_and_order_of_states_do_not_matter() {
         names.shuffle(rng);
         let rename = |text: String, i| text.replace(&format!("s{i}"), names[i]);
         let other = read(&(0..6).fold(lines.join("\n"), rename)).unwrap().model;
-        assert_eq!(
-            other.automaton,
-            read(&text).unwrap().model.automaton,
-            "{text}"
-        );
+        assert_eq!(other.automaton, read(&text).unwrap().model.automaton, "{text}");
     }
 }
 
@@ -189,14 +165,7 @@ fn the_whole_grammar_is_read() {
         subgraph both { -1.5 \"b\" } { edge [label=\"b/y\"] b:n:sw -> -1.5 -> é }\r\n\
         subgraph both {} -> b; é -> {é} [color=blue;] [weight=1,]; é, é -> b [label=\"b/z\"]\r\n\
         __start0 -> b }\r\n";
-    let expected = [
-        "b a/x b",
-        "b b/y -1.5",
-        "-1.5 a/x b",
-        "-1.5 b/y é",
-        "é a/x é",
-        "é b/z b",
-    ];
+    let expected = ["b a/x b", "b b/y -1.5", "-1.5 a/x b", "-1.5 b/y é", "é a/x é", "é b/z b"];
     assert_eq!(transitions(text), expected);
     let numerals = r#"digraph { 4 [label="s4"] 4 -> 4 [label="a/b"] __start0 -> 4 }"#;
     assert_eq!(transitions(numerals), ["4 a/b 4"]);
@@ -207,20 +176,14 @@ fn labels_of_other_tools_are_read() {
     let table = "<<table><tr><td>a&lt;</td><td>/</td><td>x/y</td></tr>\n\
         <tr><td>b</td><td> / </td><td></td></tr></table>>";
     for (label, expected) in [
-        (
-            r#""OPEN(0x1d)[ACK,PING] / A[X]+B[Y]""#,
-            &["OPEN(0x1d)[ACK,PING]/A[X]+B[Y]"][..],
-        ),
+        (r#""OPEN(0x1d)[ACK,PING] / A[X]+B[Y]""#, &["OPEN(0x1d)[ACK,PING]/A[X]+B[Y]"][..]),
         (r#""a/x\nb/y\l""#, &["a/x", "b/y"]),
         (r#""say \"hi\"/""#, &["say \"hi\"/"]),
         (table, &["a</x/y", "b/"]),
         ("<a | b<br />x>", &["a/x", "b/x"]),
     ] {
         let expected: Vec<String> = expected.iter().map(|pair| format!("q {pair} q")).collect();
-        assert_eq!(
-            transitions(&format!("digraph {{ q -> q [label={label}] }}")),
-            expected
-        );
+        assert_eq!(transitions(&format!("digraph {{ q -> q [label={label}] }}")), expected);
     }
     for (label, input, is_assumed) in [
         ("f(a/b)/c", "f(a/b)", false),
@@ -249,24 +212,12 @@ fn drawn_acceptors_are_read() {
 #[test]
 fn the_initial_state_is_never_guessed() {
     let cycle = r#"digraph { a -> b [label="i/0"] b -> a [label="i/1"] }"#;
-    assert_eq!(
-        read(cycle).unwrap_err().cause,
-        Cause::UnclearInitial("a".into(), "b".into())
-    );
+    assert_eq!(read(cycle).unwrap_err().cause, Cause::UnclearInitial("a".into(), "b".into()));
     let chosen = |name| dot::read_document(cycle, &options(None, Some(name)));
     assert_eq!(chosen("b").unwrap().state_names, ["b", "a"]);
-    assert_eq!(
-        chosen("c").unwrap_err().cause,
-        Cause::UnknownState("c".into())
-    );
-    assert_eq!(
-        transitions(&cycle.replace('}', "b [color=red] }"))[0],
-        "b i/1 a"
-    );
-    assert_eq!(
-        transitions(&cycle.replace('}', "c -> a [label=\"i/2\"] }"))[0],
-        "c i/2 a"
-    );
+    assert_eq!(chosen("c").unwrap_err().cause, Cause::UnknownState("c".into()));
+    assert_eq!(transitions(&cycle.replace('}', "b [color=red] }"))[0], "b i/1 a");
+    assert_eq!(transitions(&cycle.replace('}', "c -> a [label=\"i/2\"] }"))[0], "c i/2 a");
 }
 
 #[test]
@@ -275,39 +226,15 @@ fn errors_name_the_place_and_the_cause() {
     let inputs = (0..70_000).map(|i| format!("q -> q [label=\"{i}/x\"]\n"));
     let wide = format!("digraph {{\n{}}}", inputs.collect::<String>());
     for (text, message) in [
-        (
-            "",
-            "line 1, column 1: expected `digraph`, found the end of the file",
-        ),
-        (
-            "graph { a -- b }",
-            "line 1, column 1: expected `digraph`, found `graph`",
-        ),
-        (
-            "digraph { kind=dfa; q }",
-            "line 1, column 11: the model has no input",
-        ),
+        ("", "line 1, column 1: expected `digraph`, found the end of the file"),
+        ("graph { a -- b }", "line 1, column 1: expected `digraph`, found `graph`"),
+        ("digraph { kind=dfa; q }", "line 1, column 11: the model has no input"),
         ("digraph {}", "line 1, column 1: the model has no state"),
-        (
-            "digraph {} digraph {}",
-            "line 1, column 12: expected the end of the file",
-        ),
-        (
-            "digraph {\n é -> b [label=\"x] }",
-            "line 2, column 16: this string is never closed",
-        ),
-        (
-            "digraph { a -> a [label=x/y] }",
-            "line 1, column 26: unexpected '/' outside quotes",
-        ),
-        (
-            "digraph { a -> a [label=x] }",
-            "line 1, column 1: nothing shows the kind",
-        ),
-        (
-            "digraph { kind=mealey }",
-            "line 1, column 11: unknown kind \"mealey\"",
-        ),
+        ("digraph {} digraph {}", "line 1, column 12: expected the end of the file"),
+        ("digraph {\n é -> b [label=\"x] }", "line 2, column 16: this string is never closed"),
+        ("digraph { a -> a [label=x/y] }", "line 1, column 26: unexpected '/' outside quotes"),
+        ("digraph { a -> a [label=x] }", "line 1, column 1: nothing shows the kind"),
+        ("digraph { kind=mealey }", "line 1, column 11: unknown kind \"mealey\""),
         (
             "digraph { a -> a [label=\"i/o\"]\na -> a [label=j] }",
             "line 2, column 1: the label \"j\" has no output",
@@ -326,10 +253,7 @@ fn errors_name_the_place_and_the_cause() {
         ),
         (&deep, "line 1, column 110: more than 100 nested subgraphs"),
         (&wide, "line 65537, column 1: more than 65535 inputs"),
-        (
-            "{\n\"kind\": \"dfa\", \"state\": []}",
-            "line 2, column 22: unknown field `state`",
-        ),
+        ("{\n\"kind\": \"dfa\", \"state\": []}", "line 2, column 22: unknown field `state`"),
         (
             "{\"kind\": \"dfa\", \"states\": [], \"transitions\": [],\n\"initial\": [\"q\"]}",
             "line 2, column 14: there is no state \"q\"",
@@ -396,23 +320,12 @@ fn each_dialect_of_the_corpus_is_read_or_refused_with_its_cause() {
             "hybridads_lee_yannakakis.dot" => options(None, Some("s1")),
             _ => ReadOptions::default(),
         };
-        assert!(
-            flags.kind.is_none() && flags.initial.is_none() || read(&text).is_err(),
-            "{name}"
-        );
+        assert!(flags.kind.is_none() && flags.initial.is_none() || read(&text).is_err(), "{name}");
         match dot::read_document(&text, &flags).map_err(|error| error.cause) {
-            Ok(Document {
-                model, state_names, ..
-            }) => {
-                let states = state_names
-                    .iter()
-                    .filter(|name| *name != Document::SINK)
-                    .count();
+            Ok(Document { model, state_names, .. }) => {
+                let states = state_names.iter().filter(|name| *name != Document::SINK).count();
                 assert_eq!(Some(model.automaton.kind()), kind, "{name}");
-                assert!(
-                    states.to_string() == row[2] || row[4].contains("unreachable"),
-                    "{name}"
-                );
+                assert!(states.to_string() == row[2] || row[4].contains("unreachable"), "{name}");
                 assert_eq!(model.inputs.len().to_string(), row[3], "{name}");
             }
             Err(Cause::Partial { .. }) => assert!(row[1] == "mealy" && row[4].contains("partial")),

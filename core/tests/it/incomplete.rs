@@ -40,20 +40,10 @@ fn run(samples: &Samples, learner: LearnerName, setup: Setup, monitor: Arc<Monit
 
 /// The size of the learned DFA, which must agree with the samples, and its lower bound.
 fn learn(samples: &Samples, (learner, encoding): Method, budget: u64) -> (usize, usize) {
-    let setup = Setup {
-        search: Search { budget, encoding },
-        ..Setup::default()
-    };
-    let Outcome {
-        model, statistics, ..
-    } = run(samples, learner, setup, Arc::default());
+    let setup = Setup { search: Search { budget, encoding }, ..Setup::default() };
+    let Outcome { model, statistics, .. } = run(samples, learner, setup, Arc::default());
     let dfa = model.unwrap().automaton;
-    assert!(
-        samples
-            .words()
-            .iter()
-            .all(|(word, verdict)| dfa.answer(word) == *verdict)
-    );
+    assert!(samples.words().iter().all(|(word, verdict)| dfa.answer(word) == *verdict));
     let bound = statistics.lower_bound.unwrap();
     assert_eq!(statistics.minimal, Some(dfa.states() == bound));
     (dfa.states(), bound)
@@ -79,11 +69,7 @@ fn generate(seed: u64, states: usize, inputs: usize, count: usize, longest: usiz
     let rng = &mut Rng::seed_from_u64(seed);
     let target = random::machine(rng, Kind::Dfa, states, inputs, 2);
     labelled((0..count).map(|i| {
-        let length = if i == 0 {
-            longest
-        } else {
-            rng.random_range(0..=longest)
-        };
+        let length = if i == 0 { longest } else { rng.random_range(0..=longest) };
         let word = random::word(rng, inputs, length);
         let accepted = target.answer(State::INITIAL, &word) == Output::ACCEPT;
         (word, accepted)
@@ -109,12 +95,8 @@ fn brute_force(samples: &Samples) -> usize {
 
 #[test]
 fn the_example_of_the_slides_has_three_states() {
-    let accepted = "ab aab bab aaab abab baab bbab"
-        .split(' ')
-        .map(|word| format!("{word},+\n"));
-    let rejected = "aa ba bb aaa baa aba bba abb bbb"
-        .split(' ')
-        .map(|word| format!("{word},-\n"));
+    let accepted = "ab aab bab aaab abab baab bbab".split(' ').map(|word| format!("{word},+\n"));
+    let rejected = "aa ba bb aaa baa aba bba abb bbb".split(' ').map(|word| format!("{word},-\n"));
     let samples = samples::read(&accepted.chain(rejected).collect::<String>()).unwrap();
     assert_minimum(&samples, &METHODS, 3, "the example");
 }
@@ -187,10 +169,7 @@ fn an_endless_search_can_be_cancelled() {
             }
         };
         let setup = Setup {
-            search: Search {
-                budget: u64::MAX,
-                encoding,
-            },
+            search: Search { budget: u64::MAX, encoding },
             explain: Some(Arc::new(cancel)),
             ..Setup::default()
         };
@@ -205,31 +184,18 @@ fn a_learner_that_needs_every_answer_names_those_that_do_not() {
     let samples = samples::read(",+\naa,-\n").unwrap();
     let outcome = run(&samples, LearnerName::Kv, Setup::default(), Arc::default());
     let message = outcome.model.unwrap_err().to_string();
-    assert!(
-        message.contains("\"don't care\" for the word a,"),
-        "{message}"
-    );
-    assert!(
-        message.ends_with("lstar-blanks, leucker-neider, merge-search"),
-        "{message}"
-    );
+    assert!(message.contains("\"don't care\" for the word a,"), "{message}");
+    assert!(message.ends_with("lstar-blanks, leucker-neider, merge-search"), "{message}");
 }
 
 #[test]
 fn merge_search_proves_a_large_complete_target_minimal() {
     let target = random::machine(&mut Rng::seed_from_u64(0), Kind::Dfa, 150, 3, 2).minimize();
     let model = random::named(&target);
-    let outcome = experiment::simulate(
-        &model,
-        LearnerName::MergeSearch,
-        &[OracleName::ExactSampled],
-        0,
-    )
-    .unwrap();
-    assert_eq!(
-        crate::support::difference(&model, &outcome.model.unwrap()),
-        None
-    );
+    let outcome =
+        experiment::simulate(&model, LearnerName::MergeSearch, &[OracleName::ExactSampled], 0)
+            .unwrap();
+    assert_eq!(crate::support::difference(&model, &outcome.model.unwrap()), None);
     assert_eq!(outcome.statistics.lower_bound, Some(target.len()));
 }
 
@@ -252,11 +218,7 @@ fn the_corpus_has_its_expected_sizes() {
         let cells: Vec<&str> = line.split('\t').collect();
         let states = cells[1].parse().unwrap();
         // The benchmark runs the slower learners on many more.
-        let methods = if count % 11 == 0 && states <= 9 {
-            &METHODS[..]
-        } else {
-            &[AUTO]
-        };
+        let methods = if count % 11 == 0 && states <= 9 { &METHODS[..] } else { &[AUTO] };
         assert_minimum(&corpus_file(cells[0]), methods, states, cells[0]);
         count += 1;
     }

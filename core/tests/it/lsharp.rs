@@ -19,11 +19,7 @@ fn quiet(rng: &mut Rng, kind: Kind) -> Machine {
     let machine = random::machine(rng, kind, states, inputs, 8);
     let inputs: Vec<_> = machine.inputs().collect();
     let hush = |output: Output| {
-        if output.index() < 3 {
-            output
-        } else {
-            Output::new(0)
-        }
+        if output.index() < 3 { output } else { Output::new(0) }
     };
     let mut machine = machine.rename(&inputs, hush);
     for q in machine.states() {
@@ -43,34 +39,18 @@ fn learn(
 ) -> (u64, usize) {
     let model = random::named(machine);
     let mut system = Simulation::new(&model, machine.kind());
-    let setup = conformance::Setup {
-        target: Some(&model.automaton),
-        effort: 0.2,
-        ..Default::default()
-    };
+    let setup =
+        conformance::Setup { target: Some(&model.automaton), effort: 0.2, ..Default::default() };
     let experiment = Experiment {
         learner,
-        setup: learn::Setup {
-            from: from.map(Arc::new),
-            ..Default::default()
-        },
+        setup: learn::Setup { from: from.map(Arc::new), ..Default::default() },
         oracle: &mut Vec::from(oracles.map(|oracle| oracle.build(&setup).unwrap())),
         offered: &mut |_, _| {},
     };
     let outcome = experiment.run(&mut Observations::new(&mut system));
-    assert_eq!(
-        outcome
-            .model
-            .unwrap()
-            .automaton
-            .difference(&model.automaton),
-        None
-    );
+    assert_eq!(outcome.model.unwrap().automaton.difference(&model.automaton), None);
     let rounds = outcome.statistics.rounds;
-    (
-        rounds.last().unwrap().cost.total(),
-        rounds.iter().map(|round| round.states).max().unwrap(),
-    )
+    (rounds.last().unwrap().cost.total(), rounds.iter().map(|round| round.states).max().unwrap())
 }
 
 const KINDS: [Kind; 3] = [Kind::Mealy, Kind::Moore, Kind::Dfa];
@@ -93,21 +73,10 @@ fn no_hypothesis_is_too_large() {
 fn an_unrelated_old_model_costs_only_time() {
     for seed in 0..270 {
         let rng = &mut Rng::seed_from_u64(seed as u64);
-        let (machine, old) = (
-            quiet(rng, KINDS[seed % 3]),
-            quiet(rng, KINDS[(seed + seed / 250) % 3]),
-        );
-        let learner = if seed % 7 == 0 {
-            LearnerName::Kv
-        } else {
-            LearnerName::Lsharp
-        };
-        learn(
-            &machine,
-            learner,
-            ORACLES[seed / 3 % 3],
-            Some(random::named(old)),
-        );
+        let (machine, old) =
+            (quiet(rng, KINDS[seed % 3]), quiet(rng, KINDS[(seed + seed / 250) % 3]));
+        let learner = if seed % 7 == 0 { LearnerName::Kv } else { LearnerName::Lsharp };
+        learn(&machine, learner, ORACLES[seed / 3 % 3], Some(random::named(old)));
     }
 }
 
@@ -118,13 +87,7 @@ fn an_old_model_makes_relearning_cheaper() {
         let rng = &mut Rng::seed_from_u64(seed as u64);
         let old = random::machine(rng, Kind::Mealy, 20, 5, 2).minimize();
         let mutant = Mutation::VARIANTS[seed % 3].apply(&old, rng);
-        guided += learn(
-            &mutant,
-            LearnerName::Lsharp,
-            ORACLES[0],
-            Some(random::named(old)),
-        )
-        .0;
+        guided += learn(&mutant, LearnerName::Lsharp, ORACLES[0], Some(random::named(old))).0;
         afresh += learn(&mutant, LearnerName::Lsharp, ORACLES[0], None).0;
     }
     assert!(2 * guided < afresh, "{guided} against {afresh}");
@@ -140,8 +103,5 @@ fn states_deeper_than_any_chain_are_learned() {
             counter.set_output(q, a, Output::new(i));
         }
     }
-    assert_eq!(
-        learn(&counter, LearnerName::Lsharp, ORACLES[0], None).1,
-        250
-    );
+    assert_eq!(learn(&counter, LearnerName::Lsharp, ORACLES[0], None).1, 250);
 }

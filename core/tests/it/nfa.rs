@@ -131,12 +131,7 @@ fn the_canonical_rfsa_meets_its_definition() {
             let fits = |p: &State| languages[p.index()].is_subset(&residuals[q.index()]);
             State::range(rfsa.len()).filter(fits).collect::<Vec<_>>()
         };
-        assert!(
-            rfsa.initial()
-                .ones()
-                .map(State::new)
-                .eq(within(State::INITIAL))
-        );
+        assert!(rfsa.initial().ones().map(State::new).eq(within(State::INITIAL)));
         for (p, language) in State::range(rfsa.len()).zip(&languages) {
             let q = State::new(residuals.iter().position(|r| r == language).unwrap());
             for a in dfa.inputs() {
@@ -151,9 +146,6 @@ fn the_canonical_rfsa_meets_its_definition() {
 fn the_canonical_rfsa_can_be_exponentially_smaller() {
     for i in 1..=8 {
         let dfa = minimal_dfa(&from_the_right(i));
-        assert_eq!(
-            (dfa.len(), Nfa::canonical_rfsa(&dfa).len()),
-            (1 << i, i + 1)
-        );
+        assert_eq!((dfa.len(), Nfa::canonical_rfsa(&dfa).len()), (1 << i, i + 1));
     }
 }

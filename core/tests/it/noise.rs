@@ -95,10 +95,7 @@ impl System for Rigged<'_> {
                 return Reply::verdict(request, self.answer());
             }
             self.copy = request.resume.unwrap_or((self.copy + 1) % self.words.len());
-            Reply {
-                instance: self.copy,
-                ..self.serve(request, &finals)
-            }
+            Reply { instance: self.copy, ..self.serve(request, &finals) }
         };
         batch.iter().map(reply).collect()
     }
@@ -127,20 +124,14 @@ fn garbled(output: Output, wrong: bool) -> Result<Output, Fault> {
 
 fn timeout() -> Result<Output, Fault> {
     let message = "no reply".to_owned();
-    Err(Fault {
-        message,
-        retry: true,
-    })
+    Err(Fault { message, retry: true })
 }
 
 fn run(observations: &mut Observations, learner: LearnerName) -> Outcome {
     let experiment = Experiment {
         learner: learner.choose(observations.interface(), true).unwrap(),
         setup: Default::default(),
-        oracle: &mut Walk::new(&Setup {
-            effort: 0.2,
-            ..Setup::default()
-        }),
+        oracle: &mut Walk::new(&Setup { effort: 0.2, ..Setup::default() }),
         offered: &mut |_, _| {},
     };
     experiment.run(observations)
@@ -217,10 +208,7 @@ fn a_wrong_final_output_leaves_nothing_behind() {
     let mut machine = machine(Kind::Mealy, 2);
     let (sink, closed) = (machine.add_state(Output::NONE), Output::new(3));
     let row = machine.inputs().map(|a| (sink, a));
-    for (q, a) in row
-        .chain([(State::new(2), Input::new(0))])
-        .collect::<Vec<_>>()
-    {
+    for (q, a) in row.chain([(State::new(2), Input::new(0))]).collect::<Vec<_>>() {
         machine.set_target(q, a, sink);
         machine.set_output(q, a, closed);
     }
@@ -247,14 +235,8 @@ fn a_word_that_always_fails_is_named_and_not_recorded() {
     let mut observations = Observations::new(&mut system);
     let message = observations.member(&fatal, &[]).unwrap_err().to_string();
     let word = observations.interface().inputs.show(&fatal);
-    assert!(
-        message.contains("no reply") && message.contains(&word),
-        "{message}"
-    );
-    assert_eq!(
-        (observations.tree().len(), observations.cost().resets),
-        (1, 5)
-    );
+    assert!(message.contains("no reply") && message.contains(&word), "{message}");
+    assert_eq!((observations.tree().len(), observations.cost().resets), (1, 5));
 }
 
 #[test]
@@ -286,10 +268,7 @@ fn a_copy_that_disagrees_is_named() {
     let machine = machine(Kind::Mealy, 5);
     for odd in [0, 5] {
         let mut system = Rigged::new(&machine, |moment| {
-            garbled(
-                moment.output,
-                moment.copy == odd && moment.state == State::new(3),
-            )
+            garbled(moment.output, moment.copy == odd && moment.state == State::new(3))
         });
         system.words.resize(8, Word::new());
         let name = format!("copy {}", odd + 1);
@@ -317,10 +296,7 @@ impl Journal for Notes {
 impl Notes {
     /// Those of a run that is stopped at a limit on its inputs.
     fn of(mut system: Rigged, inputs: u64) -> Self {
-        let limits = Limits {
-            inputs: Some(inputs),
-            ..Limits::default()
-        };
+        let limits = Limits { inputs: Some(inputs), ..Limits::default() };
         let mut notes = Self::default();
         let mut observations = Observations::new(&mut system)
             .watched(Default::default(), limits)
@@ -364,10 +340,7 @@ fn old_answers_are_not_taken_for_those_of_a_changed_system() {
         let mut new = old.clone();
         new.set_output(q, a, garbled(old.output(q, a), true).unwrap());
         let mut notes = Notes::of(Rigged::new(&old, honest), whole - 1);
-        match notes
-            .resume(Rigged::new(&new, honest))
-            .and_then(|outcome| outcome.model)
-        {
+        match notes.resume(Rigged::new(&new, honest)).and_then(|outcome| outcome.model) {
             Err(Stop::Nondeterministic(found)) => assert_eq!(found.cause, Cause::Changed),
             other => panic!("{other:?}"),
         }

@@ -27,10 +27,7 @@ impl System for Logged<'_> {
     fn run(&mut self, batch: &[Request]) -> Vec<Reply> {
         self.log.extend_from_slice(batch);
         let replies = self.system.run(batch);
-        self.cost.resets += batch
-            .iter()
-            .filter(|request| request.resume.is_none())
-            .count() as u64;
+        self.cost.resets += batch.iter().filter(|request| request.resume.is_none()).count() as u64;
         self.cost.inputs += replies.iter().map(|reply| reply.sent as u64).sum::<u64>();
         replies
     }
@@ -49,10 +46,7 @@ impl Oracle for Audited<'_> {
         hypothesis: &Automaton,
     ) -> Result<Option<Word>, Stop> {
         let word = self.oracle.counterexample(observations, hypothesis)?;
-        assert!(
-            word.iter()
-                .all(|word| hypothesis.answer(word) != self.target.answer(word))
-        );
+        assert!(word.iter().all(|word| hypothesis.answer(word) != self.target.answer(word)));
         Ok(word)
     }
 }
@@ -66,11 +60,8 @@ fn learn(
 ) -> Option<(Outcome, Vec<Request>)> {
     let kind = learner.default_kind(model.automaton.kind());
     let target = simulation::target(model, kind).unwrap();
-    let mut system = Logged {
-        system: Simulation::new(&target, kind),
-        log: Vec::new(),
-        cost: Cost::default(),
-    };
+    let mut system =
+        Logged { system: Simulation::new(&target, kind), log: Vec::new(), cost: Cost::default() };
     // W and Wp are complete only if they allow for every state that a hypothesis may lack.
     let extra_states = model.automaton.states() - 1;
     let setup = conformance::Setup {
@@ -82,10 +73,7 @@ fn learn(
     let experiment = Experiment {
         learner: learner.choose(system.interface(), true).ok()?,
         setup: Default::default(),
-        oracle: &mut Audited {
-            oracle: oracle.build(&setup).unwrap(),
-            target: &target.automaton,
-        },
+        oracle: &mut Audited { oracle: oracle.build(&setup).unwrap(), target: &target.automaton },
         offered: &mut |_, _| {},
     };
     let outcome = experiment.run(&mut Observations::new(&mut system));
@@ -96,10 +84,7 @@ fn learn(
 fn keeps_the_promises(learner: LearnerName) {
     let mut runs = 0;
     for (i, &oracle) in OracleName::VARIANTS.iter().enumerate() {
-        for (j, kind) in [Kind::Mealy, Kind::Moore, Kind::Dfa]
-            .into_iter()
-            .enumerate()
-        {
+        for (j, kind) in [Kind::Mealy, Kind::Moore, Kind::Dfa].into_iter().enumerate() {
             for size in 0..4 {
                 let seed = (100 * i + 10 * j + size) as u64;
                 let (states, inputs) = [(1, 2), (5, 1), (4, 3), (6, 2)][size];
@@ -111,9 +96,7 @@ fn keeps_the_promises(learner: LearnerName) {
                     continue;
                 };
                 let case = format!("{learner}, {oracle}, {kind}, seed {seed}");
-                let learned = outcome
-                    .model
-                    .unwrap_or_else(|stop| panic!("{case}: {stop}"));
+                let learned = outcome.model.unwrap_or_else(|stop| panic!("{case}: {stop}"));
                 assert_eq!(difference(&model, &learned), None, "{case}");
                 if learner.learns_rfsa() {
                     assert!(learned.automaton.states() <= machine.len(), "{case}");
@@ -122,11 +105,7 @@ fn keeps_the_promises(learner: LearnerName) {
                 }
                 // Where a hypothesis may be replaced by another of its size, there is no linear bound.
                 let grows = !learner.learns_rfsa() && !learner.takes_dont_care();
-                let most = if grows {
-                    machine.len()
-                } else {
-                    machine.len().pow(2) * inputs + 1
-                };
+                let most = if grows { machine.len() } else { machine.len().pow(2) * inputs + 1 };
                 assert!(outcome.statistics.equivalence_queries <= most, "{case}");
                 let (again, second_log) = learn(&model, learner, oracle, seed).unwrap();
                 assert!(
@@ -142,8 +121,5 @@ fn keeps_the_promises(learner: LearnerName) {
 
 #[test]
 fn every_learner_with_every_oracle() {
-    LearnerName::VARIANTS
-        .iter()
-        .copied()
-        .for_each(keeps_the_promises);
+    LearnerName::VARIANTS.iter().copied().for_each(keeps_the_promises);
 }

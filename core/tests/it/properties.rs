@@ -30,11 +30,7 @@ fn compile(property: Value, model: &Model) -> Result<Requirement, PropertyError>
 }
 
 fn witness(property: Value, model: &Model) -> Option<Vec<String>> {
-    compile(property, model)
-        .unwrap()
-        .on_model(model)
-        .unwrap()
-        .witness
+    compile(property, model).unwrap().on_model(model).unwrap().witness
 }
 
 #[test]
@@ -47,22 +43,10 @@ fn each_form_has_its_shortest_violation() {
         (json!({"never": {"outputs": ["\\*"]}}), None),
         (json!({"never": {"outputs": ["*0*3"]}}), Some("PASS PASS")),
         (json!({"only": made, "after": login}), None),
-        (
-            json!({"only": made, "after": login, "until": quit}),
-            Some("PASS QUIT MKD"),
-        ),
-        (
-            json!({"always": {"inputs": ["QUIT"], "outputs": ["221"]}}),
-            None,
-        ),
-        (
-            json!({"always": {"inputs": ["MKD"], "outputs": ["257"]}}),
-            Some("MKD"),
-        ),
-        (
-            json!({"always": {"inputs": ["MKD"], "outputs": ["257"]}, "after": login}),
-            None,
-        ),
+        (json!({"only": made, "after": login, "until": quit}), Some("PASS QUIT MKD")),
+        (json!({"always": {"inputs": ["QUIT"], "outputs": ["221"]}}), None),
+        (json!({"always": {"inputs": ["MKD"], "outputs": ["257"]}}), Some("MKD")),
+        (json!({"always": {"inputs": ["MKD"], "outputs": ["257"]}, "after": login}), None),
         (json!({"reachable": made}), None),
         (json!({"reachable": login}), Some("PASS")),
         (json!({"reachable": login, "until": login}), None),
@@ -86,24 +70,15 @@ fn scopes_agree_with_a_search_of_all_words() {
         let model = random::named(random::machine(rng, Kind::Mealy, 4, 2, 4));
         let breaks = |word: &&Word| {
             let outputs = model.automaton.trace(word);
-            let steps: Vec<_> = word
-                .iter()
-                .zip(outputs)
-                .map(|(a, o)| (a.index(), o.index()))
-                .collect();
+            let steps: Vec<_> =
+                word.iter().zip(outputs).map(|(a, o)| (a.index(), o.index())).collect();
             let Some((&(0, 0), before)) = steps.split_last() else {
                 return false;
             };
-            before
-                .iter()
-                .rfind(|&&(a, o)| a == 1 || o == 1)
-                .is_none_or(|&(a, _)| a != 1)
+            before.iter().rfind(|&&(a, o)| a == 1 || o == 1).is_none_or(|&(a, _)| a != 1)
         };
         let expected = words.iter().find(breaks).map(Vec::len);
-        assert_eq!(
-            witness(property.clone(), &model).map(|word| word.len()),
-            expected
-        );
+        assert_eq!(witness(property.clone(), &model).map(|word| word.len()), expected);
     }
 }
 
@@ -117,23 +92,13 @@ fn mistakes_are_refused_or_flagged() {
         (json!({"only": mkd}), "needs `after` or `until`"),
         (json!({"always": mkd}), "needs `outputs`"),
         (json!({"never": {}}), "needs `inputs` or `outputs`"),
-        (
-            json!({"never": mkd, "after": {"inputs": ["pass"]}}),
-            "no input is named \"pass\"",
-        ),
+        (json!({"never": mkd, "after": {"inputs": ["pass"]}}), "no input is named \"pass\""),
     ] {
         let error = compile(property, &server).unwrap_err().to_string();
         assert!(error.contains(message), "{error}");
     }
     let misspelt = compile(json!({"only": {"outputs": ["275"]}, "after": mkd}), &server).unwrap();
-    assert!(
-        misspelt
-            .on_model(&server)
-            .unwrap()
-            .warning
-            .unwrap()
-            .contains("275")
-    );
+    assert!(misspelt.on_model(&server).unwrap().warning.unwrap().contains("275"));
 }
 
 fn learn(system: &Model, property: Value) -> Result<Model, Stop> {
@@ -142,18 +107,10 @@ fn learn(system: &Model, property: Value) -> Result<Model, Stop> {
     let experiment = Experiment {
         learner: LearnerName::Kv,
         setup: Default::default(),
-        oracle: &mut Guarded {
-            requirements,
-            oracle,
-        },
+        oracle: &mut Guarded { requirements, oracle },
         offered: &mut |_, _| {},
     };
-    experiment
-        .run(&mut Observations::new(&mut Simulation::new(
-            system,
-            Kind::Mealy,
-        )))
-        .model
+    experiment.run(&mut Observations::new(&mut Simulation::new(system, Kind::Mealy))).model
 }
 
 #[test]
@@ -161,21 +118,12 @@ fn learning_stops_for_the_systems_violations_and_not_for_a_hypothesiss() {
     let system = model("a i/x b; a j/x a; b i/x a; b j/y c; c i/z c; c j/x c").model;
     // The first hypothesis has one state, and breaks both.
     let z = json!({"outputs": ["z"]});
-    assert_eq!(
-        learn(&system, json!({"reachable": z}))
-            .unwrap()
-            .automaton
-            .states(),
-        3
-    );
+    assert_eq!(learn(&system, json!({"reachable": z})).unwrap().automaton.states(), 3);
     let second = json!({"never": {"inputs": ["j"], "outputs": ["y"]}, "after": {"outputs": ["y"]}});
     assert!(learn(&system, second).is_ok());
     for (property, expected) in [
         (json!({"never": z}), "i j i"),
-        (
-            json!({"always": {"inputs": ["j"], "outputs": ["x"]}}),
-            "i j",
-        ),
+        (json!({"always": {"inputs": ["j"], "outputs": ["x"]}}), "i j"),
         (json!({"reachable": {"outputs": ["y"]}}), "i j"),
     ] {
         let Err(Stop::Violated { word, .. }) = learn(&system, property) else {
@@ -197,17 +145,9 @@ fn noise_neither_hides_a_violation_nor_makes_one() {
     for seed in 0..200 {
         let interface = Simulation::new(&server, Kind::Mealy).interface().clone();
         let mut system = Noisy::new(&machine, interface, 0.02, Rng::seed_from_u64(seed));
-        let check = Check {
-            model: &server,
-            stages: Vec::new(),
-            requirements,
-        };
+        let check = Check { model: &server, stages: Vec::new(), requirements };
         let report = check.run(&mut Observations::new(&mut system));
-        let results: Vec<bool> = report
-            .properties
-            .iter()
-            .map(|result| result.holds)
-            .collect();
+        let results: Vec<bool> = report.properties.iter().map(|result| result.holds).collect();
         assert_eq!(results, [false, true], "{report:?}");
     }
 }
@@ -218,15 +158,8 @@ fn a_violation_is_reported_only_if_the_system_repeats_it() {
     let requirements = &[compile(json!({"forbidden": MKD_AFTER_QUIT}), &server).unwrap()];
     let run = |system| {
         let stages = check::stages(&[], &Setup::default()).unwrap();
-        let check = Check {
-            model: &server,
-            stages,
-            requirements,
-        };
-        check.run(&mut Observations::new(&mut Simulation::new(
-            system,
-            Kind::Mealy,
-        )))
+        let check = Check { model: &server, stages, requirements };
+        check.run(&mut Observations::new(&mut Simulation::new(system, Kind::Mealy)))
     };
     assert_eq!(run(&server).verdict, Verdict::Violated);
     let mended = model(&SERVER.replace("c MKD/257", "c MKD/530")).model;

@@ -10,12 +10,7 @@ fn shown(text: &str) -> String {
         let sign = if *verdict == Output::ACCEPT { '+' } else { '-' };
         format!("{sign}{}", samples.inputs().spell(word).join("."))
     };
-    samples
-        .words()
-        .iter()
-        .map(show)
-        .collect::<Vec<_>>()
-        .join(" ")
+    samples.words().iter().map(show).collect::<Vec<_>>().join(" ")
 }
 
 fn error(text: &str) -> String {
@@ -60,10 +55,7 @@ fn x_is_a_wildcard_in_binary_words_only() {
 fn wildcards_have_a_limit() {
     for length in [20, 64, 100_000] {
         let error = read(&format!("0,-\n{},+", "X".repeat(length))).unwrap_err();
-        assert_eq!(
-            (error.line, error.cause),
-            (2, Cause::TooManyWildcards(MAX_EXPANSION))
-        );
+        assert_eq!((error.line, error.cause), (2, Cause::TooManyWildcards(MAX_EXPANSION)));
     }
 }
 
@@ -94,21 +86,12 @@ fn errors_name_the_line_and_the_cause() {
         ("0,+\n0,1,+", "line 2: too many columns"),
         ("01,+\n1 1,-\n00,-", "line 2: \"1 1\" has a blank"),
         ("0,+\n\"1,+\n11,-", "line 2: a quote is not closed"),
-        (
-            "2 2\n1 1 0\n",
-            "line 1: the header announces 2 words, but the file has 1",
-        ),
+        ("2 2\n1 1 0\n", "line 1: the header announces 2 words, but the file has 1"),
         ("1 2\n1 3 0 1", "line 2: the length is given as 3, but 2"),
         ("1 2\n1 x", "line 2: expected a label, a length"),
         ("1 2\n7 1 0", "line 2: \"7\" is not a label"),
-        (
-            "1 2\n1 3 0 1 2",
-            "line 2: the header announces 2 different letters",
-        ),
-        (
-            "1 99999999999\n1 1 0",
-            "line 1: there are more than 65535 different",
-        ),
+        ("1 2\n1 3 0 1 2", "line 2: the header announces 2 different letters"),
+        ("1 99999999999\n1 1 0", "line 1: there are more than 65535 different"),
     ] {
         assert!(error(text).starts_with(start), "{text:?}: {}", error(text));
     }

@@ -17,8 +17,6 @@ pub fn words_up_to(inputs: usize, length: usize) -> Vec<Word> {
 
 /// A shortest word on which two models differ, with their symbols matched by name.
 pub fn difference(left: &Model, right: &Model) -> Option<Word> {
-    let aligned = right
-        .align(&left.inputs, &mut left.outputs.clone())
-        .expect("the same inputs");
+    let aligned = right.align(&left.inputs, &mut left.outputs.clone()).expect("the same inputs");
     left.automaton.difference(&aligned)
 }

@@ -50,12 +50,7 @@ fn run(
     mut observations: Observations,
 ) -> Outcome {
     let offered = &mut |_: &Automaton, _| {};
-    let experiment = Experiment {
-        learner,
-        setup,
-        oracle,
-        offered,
-    };
+    let experiment = Experiment { learner, setup, oracle, offered };
     experiment.run(&mut observations)
 }
 
@@ -69,12 +64,8 @@ fn learn(model: &Model, learner: LearnerName, setup: Setup, words: &[Word]) -> O
 /// Each learner's outcome with shortest counterexamples, and with long ones.
 fn outcomes(model: &Model, learners: &[LearnerName], seed: u64) -> Vec<(String, Outcome)> {
     let rng = &mut Rng::seed_from_u64(seed);
-    let long: Vec<Word> = (8..16)
-        .map(|n| random::word(rng, model.inputs.len(), n))
-        .collect();
-    let cases = learners
-        .iter()
-        .flat_map(|&l| [(l, &[][..]), (l, &long[..])]);
+    let long: Vec<Word> = (8..16).map(|n| random::word(rng, model.inputs.len(), n)).collect();
+    let cases = learners.iter().flat_map(|&l| [(l, &[][..]), (l, &long[..])]);
     let outcome = |(learner, words): (_, &[Word])| {
         let case = format!("{learner}, seed {seed}, {} long words", words.len());
         (case, learn(model, learner, Setup::default(), words))
@@ -166,10 +157,7 @@ fn machines_are_learned_exactly() {
             let learned = outcome.model.unwrap();
             assert_eq!(difference(&model, &learned), None, "{case}");
             assert_eq!(learned.automaton.states(), machine.len(), "{case}");
-            assert!(
-                outcome.statistics.equivalence_queries <= machine.len(),
-                "{case}"
-            );
+            assert!(outcome.statistics.equivalence_queries <= machine.len(), "{case}");
         }
     }
 }
@@ -226,10 +214,7 @@ fn the_rfsas_of_random_regular_expressions_are_canonical() {
         let whole = expression(rng, &mut nfa, 1..letters + 1);
         nfa.set_initial(State::INITIAL);
         connect(&mut nfa, &[State::INITIAL], &whole.first);
-        let accepting = whole
-            .last
-            .into_iter()
-            .chain(whole.nullable.then_some(State::INITIAL));
+        let accepting = whole.last.into_iter().chain(whole.nullable.then_some(State::INITIAL));
         accepting.for_each(|q| nfa.set_accepting(q));
         assert_canonical(nfa.into(), seed);
     }
@@ -245,11 +230,7 @@ struct Expression {
 fn expression(rng: &mut Rng, nfa: &mut Nfa, letters: std::ops::Range<usize>) -> Expression {
     let mut whole = if letters.len() == 1 {
         let q = State::new(letters.start);
-        Expression {
-            nullable: false,
-            first: vec![(random::input(rng, 2), q)],
-            last: vec![q],
-        }
+        Expression { nullable: false, first: vec![(random::input(rng, 2), q)], last: vec![q] }
     } else {
         let middle = rng.random_range(letters.start + 1..letters.end);
         let left = expression(rng, nfa, letters.start..middle);
@@ -258,10 +239,7 @@ fn expression(rng: &mut Rng, nfa: &mut Nfa, letters: std::ops::Range<usize>) -> 
         if !is_union {
             connect(nfa, &left.last, &right.first);
         }
-        let more_first = right
-            .first
-            .into_iter()
-            .filter(|_| is_union || left.nullable);
+        let more_first = right.first.into_iter().filter(|_| is_union || left.nullable);
         let more_last = left.last.into_iter().filter(|_| is_union || right.nullable);
         Expression {
             nullable: match is_union {
@@ -281,9 +259,7 @@ fn expression(rng: &mut Rng, nfa: &mut Nfa, letters: std::ops::Range<usize>) -> 
 
 fn connect(nfa: &mut Nfa, sources: &[State], targets: &[(Input, State)]) {
     for &q in sources {
-        targets
-            .iter()
-            .for_each(|&(a, p)| nfa.add_transition(q, a, p));
+        targets.iter().for_each(|&(a, p)| nfa.add_transition(q, a, p));
     }
 }
 
@@ -303,20 +279,14 @@ fn an_rfsa_is_learned_and_tested_without_its_dfa() {
     let model = random::named(from_the_right(20));
     for learner in RESIDUAL {
         for oracle in [OracleName::Exact, OracleName::RandomWalk] {
-            let learned = simulate(&model, learner, &[oracle], 0)
-                .unwrap()
-                .model
-                .unwrap();
+            let learned = simulate(&model, learner, &[oracle], 0).unwrap().model.unwrap();
             assert_eq!(difference(&model, &learned), None);
             assert_eq!(learned.automaton.states(), 21);
         }
     }
     let refused = simulate(&model, NlstarRs, &[OracleName::Exact, OracleName::Wp], 0);
     let message = refused.unwrap().model.unwrap_err().to_string();
-    assert!(
-        message.contains("need the DFA of the hypothesis"),
-        "{message}"
-    );
+    assert!(message.contains("need the DFA of the hypothesis"), "{message}");
 }
 
 /// A whole-word system that a function answers for.
@@ -324,10 +294,7 @@ struct Acceptor<F>(Interface, F);
 
 impl<F: FnMut(&[Input]) -> bool> Acceptor<F> {
     fn new(learner: LearnerName, accepts: F) -> Self {
-        let (kind, inputs) = (
-            learner.default_kind(Kind::Dfa),
-            ["a", "b"].into_iter().collect(),
-        );
+        let (kind, inputs) = (learner.default_kind(Kind::Dfa), ["a", "b"].into_iter().collect());
         Self(Interface::new(kind, Sort::WholeWord, inputs), accepts)
     }
 }
@@ -345,10 +312,7 @@ impl<F: FnMut(&[Input]) -> bool> System for Acceptor<F> {
 }
 
 fn limited(system: &mut dyn System, states: usize) -> Observations<'_> {
-    let limits = Limits {
-        states: Some(states),
-        ..Limits::default()
-    };
+    let limits = Limits { states: Some(states), ..Limits::default() };
     Observations::new(system).watched(Arc::default(), limits)
 }
 
@@ -381,15 +345,7 @@ fn a_language_that_is_not_regular_meets_the_limit_on_states() {
             |word: &[Input]| 2 * word.iter().map(|a| a.index()).sum::<usize>() == word.len();
         let mut system = Acceptor::new(learner, is_balanced);
         let mut oracle = OracleName::RandomWalk.build(&Default::default()).unwrap();
-        let outcome = run(
-            learner,
-            Setup::default(),
-            oracle.as_mut(),
-            limited(&mut system, 8),
-        );
-        assert!(
-            matches!(outcome.model, Err(Stop::Limit(Limit::States))),
-            "{learner}"
-        );
+        let outcome = run(learner, Setup::default(), oracle.as_mut(), limited(&mut system, 8));
+        assert!(matches!(outcome.model, Err(Stop::Limit(Limit::States))), "{learner}");
     }
 }

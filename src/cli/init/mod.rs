@@ -42,26 +42,22 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
         Starter::Schema => &format!("{:#}\n", schemars::schema_for!(JobFile).as_value()),
     };
     let is_job = args.starter != Starter::Schema;
-    let usual = Path::new(if is_job {
-        "job.toml"
-    } else {
-        "job.schema.json"
-    });
+    let usual = Path::new(if is_job { "job.toml" } else { "job.schema.json" });
     let path = args.output.as_deref().unwrap_or(usual);
     if path == "-" {
         return print(text).map(|()| Exit::Done);
     }
     let name = path.display();
-    File::create_new(path)
-        .and_then(|mut file| file.write_all(text.as_bytes()))
-        .map_err(|error| {
+    File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes())).map_err(
+        |error| {
             Failure::usage(match error.kind() {
                 ErrorKind::AlreadyExists => {
                     format!("{name} exists already; name another file with -o")
                 }
                 _ => format!("cannot write {name}: {error}"),
             })
-        })?;
+        },
+    )?;
     say(&if is_job {
         format!(
             "Wrote {name}. Edit it, and then:\n  \

@@ -64,10 +64,7 @@ pub(super) fn run(driver: &mut Driver, learn: &Learn) -> Result<Exit, Failure> {
         slowest: vec![Duration::ZERO; inputs],
         driver,
     };
-    order
-        .iter()
-        .flat_map(|&word| [word; 3])
-        .try_for_each(|word| audit.ask(word))?;
+    order.iter().flat_map(|&word| [word; 3]).try_for_each(|word| audit.ask(word))?;
     order.shuffle(&mut rng);
     order.iter().try_for_each(|&word| audit.ask(word))?;
 
@@ -84,10 +81,7 @@ pub(super) fn run(driver: &mut Driver, learn: &Learn) -> Result<Exit, Failure> {
         match finding {
             Some(Ok(evidence)) => text += &format!("ok      {claim}: {evidence}\n"),
             Some(Err(evidence)) => {
-                text += &format!(
-                    "FAILED  {claim}: {}\n",
-                    evidence.replace('\n', "\n        ")
-                );
+                text += &format!("FAILED  {claim}: {}\n", evidence.replace('\n', "\n        "));
                 exit = Exit::Different;
             }
             None => {}
@@ -105,33 +99,26 @@ impl Audit<'_> {
             answers.extend(self.reset_counts.then_some((0, output)));
         }
         let mut sent = 0;
-        self.driver
-            .send(&self.words[word], &mut |inputs, output, exchange| {
-                sent += inputs.len();
-                answers.push((sent, output.to_owned()));
-                self.replies.push(exchange.elapsed);
-                // Waiting out a silence says nothing of how slow the system is.
-                if !exchange.silent {
-                    for &input in inputs {
-                        self.slowest[input] = self.slowest[input].max(exchange.elapsed);
-                    }
+        self.driver.send(&self.words[word], &mut |inputs, output, exchange| {
+            sent += inputs.len();
+            answers.push((sent, output.to_owned()));
+            self.replies.push(exchange.elapsed);
+            // Waiting out a silence says nothing of how slow the system is.
+            if !exchange.silent {
+                for &input in inputs {
+                    self.slowest[input] = self.slowest[input].max(exchange.elapsed);
                 }
-                Ok(())
-            })?;
-        self.traces[word].push(Trace {
-            after: self.last.replace(word),
-            answers,
-        });
+            }
+            Ok(())
+        })?;
+        self.traces[word].push(Trace { after: self.last.replace(word), answers });
         Ok(())
     }
 
     /// The second and third traces have the same past, whatever the reset leaves behind.
     fn answers_repeat(&self) -> Finding {
         match self.shortest_conflict(&[2]) {
-            None => Ok(format!(
-                "{} words, each asked three times in a row",
-                self.words.len()
-            )),
+            None => Ok(format!("{} words, each asked three times in a row", self.words.len())),
             Some((inputs, [(first, _), (second, _)])) => Err(format!(
                 "{inputs}\ngave \"{first}\" and then \"{second}\".\n\
                  An output may hold a counter or a timestamp, which a rule can drop;\n\
@@ -161,25 +148,13 @@ impl Audit<'_> {
     /// The shortest inputs on which one of the `others` traces differs from the second, with both
     /// answers and what went before each.
     fn shortest_conflict(&self, others: &[usize]) -> Option<(String, [Answer<'_>; 2])> {
-        let pairs = self
-            .traces
-            .iter()
-            .zip(&self.words)
-            .flat_map(|(traces, word)| {
-                others
-                    .iter()
-                    .map(move |&other| (word, &traces[other.min(1)], &traces[other.max(1)]))
-            });
+        let pairs = self.traces.iter().zip(&self.words).flat_map(|(traces, word)| {
+            others.iter().map(move |&other| (word, &traces[other.min(1)], &traces[other.max(1)]))
+        });
         let conflicts = pairs.filter_map(|(word, one, other)| {
-            let ((sent, first), (_, second)) = one
-                .answers
-                .iter()
-                .zip(&other.answers)
-                .find(|(a, b)| a != b)?;
-            Some((
-                &word[..*sent],
-                [(&**first, one.after), (&**second, other.after)],
-            ))
+            let ((sent, first), (_, second)) =
+                one.answers.iter().zip(&other.answers).find(|(a, b)| a != b)?;
+            Some((&word[..*sent], [(&**first, one.after), (&**second, other.after)]))
         });
         let (inputs, answers) = conflicts.min_by_key(|(inputs, _)| inputs.len())?;
         Some((spell(&self.driver.names, inputs), answers))
@@ -189,10 +164,9 @@ impl Audit<'_> {
         let mut tight = Vec::new();
         for (input, (name, &slowest)) in self.driver.names.iter().zip(&self.slowest).enumerate() {
             let (timeout, silence) = self.driver.blueprint.timeouts(input);
-            for (key, limit, margin) in [
-                ("timeout", Some(timeout), TIMEOUT_MARGIN),
-                ("silence", silence, SILENCE_MARGIN),
-            ] {
+            for (key, limit, margin) in
+                [("timeout", Some(timeout), TIMEOUT_MARGIN), ("silence", silence, SILENCE_MARGIN)]
+            {
                 if let Some(limit) = limit.filter(|&limit| slowest * margin > limit) {
                     let better = (slowest * margin * 2).as_millis() + 1;
                     tight.push(format!(
@@ -211,22 +185,15 @@ impl Audit<'_> {
 
     fn notes(&mut self) -> Vec<String> {
         let mut notes = Vec::new();
-        let mut answers = self
-            .traces
-            .iter()
-            .flatten()
-            .flat_map(|trace| &trace.answers)
-            .map(|(_, answer)| answer);
+        let mut answers =
+            self.traces.iter().flatten().flat_map(|trace| &trace.answers).map(|(_, answer)| answer);
         // Most languages reject most random words.
         let judged = self.driver.blueprint.is_whole_word() || self.driver.blueprint.has_verdicts();
         if !judged
-            && let Some(first) = answers
-                .next()
-                .filter(|&first| answers.all(|answer| answer == first))
+            && let Some(first) =
+                answers.next().filter(|&first| answers.all(|answer| answer == first))
         {
-            notes.push(format!(
-                "every answer was \"{first}\"; is the set-up right?"
-            ));
+            notes.push(format!("every answer was \"{first}\"; is the set-up right?"));
         }
         if let (Some(reset), Some(reply)) = (median(&mut self.resets), median(&mut self.replies)) {
             let cost = reset.div_duration_f64(reply).round().max(1.0);

@@ -15,10 +15,7 @@ pub(super) struct Console<'a> {
 
 impl<'a> Console<'a> {
     pub fn new(driver: Driver, rules: &'a [Rule]) -> Self {
-        let view = View {
-            blueprint: driver.blueprint.clone(),
-            rules,
-        };
+        let view = View { blueprint: driver.blueprint.clone(), rules };
         Self { driver, view }
     }
 
@@ -42,9 +39,7 @@ impl<'a> Console<'a> {
         self.reset(false)?;
         if person {
             let names = self.driver.names.join(" ");
-            say(&format!(
-                "Type inputs: {names}\n:reset and :hard reset the system; Ctrl-D ends."
-            ));
+            say(&format!("Type inputs: {names}\n:reset and :hard reset the system; Ctrl-D ends."));
         }
         let mut lines = io::stdin().lines();
         loop {
@@ -90,32 +85,21 @@ struct View<'a> {
 
 impl View<'_> {
     fn show(&self, inputs: &str, output: &str, exchange: &Exchange) -> Result<(), Failure> {
-        let mut text = format!(
-            "{inputs} -> {}",
-            if output.is_empty() { "\"\"" } else { output }
-        );
+        let mut text = format!("{inputs} -> {}", if output.is_empty() { "\"\"" } else { output });
         if self.blueprint.has_verdicts() {
             let verdict = self.blueprint.verdict(output);
-            text += &verdict.map_or_else(
-                |_| " (no verdict)".to_owned(),
-                |verdict| format!(" ({verdict})"),
-            );
+            text += &verdict
+                .map_or_else(|_| " (no verdict)".to_owned(), |verdict| format!(" ({verdict})"));
         }
         text += &format!("\n  time      {:.1?}\n", exchange.elapsed);
-        for (label, bytes) in [
-            ("sent    ", &exchange.sent),
-            ("received", &exchange.received),
-        ] {
+        for (label, bytes) in [("sent    ", &exchange.sent), ("received", &exchange.received)] {
             if !bytes.is_empty() {
                 text += &format!("  {label}  {}\n", self.bytes(bytes));
             }
         }
         if !self.rules.is_empty() {
             text.extend(
-                exchange
-                    .rules
-                    .iter()
-                    .map(|&rule| format!("  rule      {}\n", self.rule(rule))),
+                exchange.rules.iter().map(|&rule| format!("  rule      {}\n", self.rule(rule))),
             );
         }
         print(printable(&text))
@@ -123,11 +107,7 @@ impl View<'_> {
 
     fn bytes(&self, bytes: &[u8]) -> String {
         if self.blueprint.is_binary() {
-            bytes
-                .iter()
-                .map(|byte| format!("{byte:02x}"))
-                .collect::<Vec<_>>()
-                .join(" ")
+            bytes.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(" ")
         } else {
             format!("\"{}\"", escape(bytes))
         }
@@ -138,10 +118,6 @@ impl View<'_> {
             return "none matches".to_owned();
         };
         let Rule { r#match, hex, .. } = &self.rules[index];
-        format!(
-            "{}: '{}'",
-            index + 1,
-            r#match.as_deref().or(hex.as_deref()).unwrap_or_default()
-        )
+        format!("{}: '{}'", index + 1, r#match.as_deref().or(hex.as_deref()).unwrap_or_default())
     }
 }

@@ -28,11 +28,7 @@ impl Driver {
             System::Stepwise(Box::new(blueprint.adapter(0, Default::default())))
         };
         let names = blueprint.input_names().map(str::to_owned).collect();
-        Ok(Self {
-            blueprint,
-            names,
-            system,
-        })
+        Ok(Self { blueprint, names, system })
     }
 
     /// The inputs of these names.
@@ -41,15 +37,12 @@ impl Driver {
         names: impl IntoIterator<Item = &'a str>,
     ) -> Result<Vec<usize>, Failure> {
         let input = |name| {
-            self.names
-                .iter()
-                .position(|known| known == name)
-                .ok_or_else(|| {
-                    Failure::usage(format!(
-                        "there is no input {name:?}; the inputs are {}",
-                        self.names.join(", ")
-                    ))
-                })
+            self.names.iter().position(|known| known == name).ok_or_else(|| {
+                Failure::usage(format!(
+                    "there is no input {name:?}; the inputs are {}",
+                    self.names.join(", ")
+                ))
+            })
         };
         names.into_iter().map(input).collect()
     }
@@ -82,8 +75,5 @@ pub(super) fn spell(names: &[String], word: &[usize]) -> String {
     if word.is_empty() {
         return "(the empty word)".to_owned();
     }
-    word.iter()
-        .map(|&input| names[input].as_str())
-        .collect::<Vec<_>>()
-        .join(" ")
+    word.iter().map(|&input| names[input].as_str()).collect::<Vec<_>>().join(" ")
 }

@@ -68,23 +68,10 @@ struct Pending(mpsc::Receiver<attach_request::Message>);
 impl Roster {
     /// Adds a client to a job that needs these roles. It leaves by dropping its orders.
     pub fn join(&self, hello: &Hello, needed: Roles) -> Result<UnboundedReceiver<Order>, Error> {
-        let &Hello {
-            system,
-            oracle,
-            batch_size,
-            ..
-        } = hello;
+        let &Hello { system, oracle, batch_size, .. } = hello;
         for (wrong, field, message) in [
-            (
-                !system && !oracle,
-                "hello",
-                "a client must be the system, the oracle or both",
-            ),
-            (
-                system && !needed.system,
-                "hello.system",
-                "this job's system is not a client",
-            ),
+            (!system && !oracle, "hello", "a client must be the system, the oracle or both"),
+            (system && !needed.system, "hello.system", "this job's system is not a client"),
             (
                 oracle && !needed.oracle,
                 "hello.oracle",
@@ -107,12 +94,7 @@ impl Roster {
             .ok_or_else(|| Error::Exhausted(format!("a job has at most {MAX_CLIENTS} clients")))?;
         let (orders, inbox) = unbounded_channel();
         let (roles, batch_size) = (Roles { system, oracle }, batch_size.max(1) as usize);
-        clients.push(Client {
-            seat,
-            roles,
-            batch_size,
-            orders,
-        });
+        clients.push(Client { seat, roles, batch_size, orders });
         self.joined.notify_all();
         Ok(inbox)
     }
@@ -165,11 +147,7 @@ impl Client {
     fn ask(&self, parts: Vec<attach_response::Message>, timeout: Duration) -> Pending {
         let (answer, pending) = mpsc::channel();
         // If it has gone, the order is dropped, which `Pending` notices.
-        let _ = self.orders.send(Order::Ask {
-            parts,
-            timeout,
-            answer,
-        });
+        let _ = self.orders.send(Order::Ask { parts, timeout, answer });
         Pending(pending)
     }
 }

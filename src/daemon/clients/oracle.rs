@@ -36,9 +36,8 @@ impl Oracle for ClientOracle<'_> {
         hypothesis: &Automaton,
     ) -> Result<Option<Word>, Stop> {
         loop {
-            let clients = self
-                .roster
-                .wait_for(|roles| roles.oracle, || observations.check_time())?;
+            let clients =
+                self.roster.wait_for(|roles| roles.oracle, || observations.check_time())?;
             match self.hear(&clients[0], observations, hypothesis)? {
                 Hearing::Judged(word) => return Ok(word),
                 Hearing::Gone => {}
@@ -107,19 +106,11 @@ fn read(message: attach_request::Message, interface: &Interface) -> Result<Optio
     }
     let input = |(i, name): (usize, &String)| {
         let unknown = || {
-            Error::invalid(
-                format!("{FIELD}.inputs[{i}]"),
-                format!("there is no input {name:?}"),
-            )
+            Error::invalid(format!("{FIELD}.inputs[{i}]"), format!("there is no input {name:?}"))
         };
         interface.inputs.get(name).ok_or_else(unknown)
     };
-    inputs
-        .iter()
-        .enumerate()
-        .map(input)
-        .collect::<Result<_, _>>()
-        .map(Some)
+    inputs.iter().enumerate().map(input).collect::<Result<_, _>>().map(Some)
 }
 
 /// The word up to its first wrong output, if it has one.

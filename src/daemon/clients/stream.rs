@@ -24,21 +24,14 @@ pub async fn converse(
             },
         };
         let (parts, timeout, answer) = match order {
-            Some(Order::Ask {
-                parts,
-                timeout,
-                answer,
-            }) => (parts, timeout, answer),
+            Some(Order::Ask { parts, timeout, answer }) => (parts, timeout, answer),
             Some(Order::Dismiss(error)) => return Err(error.into()),
             None => return Ok(()),
         };
         turn = turn.wrapping_add(1);
         let exchange = async {
             for part in parts {
-                let question = AttachResponse {
-                    turn,
-                    message: Some(part),
-                };
+                let question = AttachResponse { turn, message: Some(part) };
                 if outbound.send(Ok(question)).await.is_err() {
                     return Ok(None);
                 }
@@ -55,9 +48,8 @@ pub async fn converse(
                 &format!("the open question is that of turn {turn}"),
             ));
         }
-        let message = request
-            .message
-            .ok_or_else(|| Error::invalid("message", "the message is empty"))?;
+        let message =
+            request.message.ok_or_else(|| Error::invalid("message", "the message is empty"))?;
         // A job that has stopped meanwhile has no use for it.
         let _ = answer.send(message);
     }

@@ -50,14 +50,7 @@ impl<'a> ClientSystem<'a> {
 
     /// What its stored answers are about.
     pub fn identity(&self) -> Identity {
-        let Interface {
-            kind,
-            sort,
-            inputs,
-            outputs,
-            finals,
-            dont_care,
-        } = &self.interface;
+        let Interface { kind, sort, inputs, outputs, finals, dont_care } = &self.interface;
         let kind = if kind.is_acceptor() { Kind::Dfa } else { *kind };
         let whole_word = *sort == Sort::WholeWord;
         let finals: Vec<String> = finals.iter().map(|&output| outputs.name(output)).collect();
@@ -65,31 +58,20 @@ impl<'a> ClientSystem<'a> {
             system: format!(
                 "kind = {kind}\nclient.whole_word = {whole_word}\nclient.dont_care = {dont_care}\nclient.final_outputs = {finals:?}"
             ),
-            inputs: inputs
-                .names()
-                .map(|name| (name.to_owned(), String::new()))
-                .collect(),
+            inputs: inputs.names().map(|name| (name.to_owned(), String::new())).collect(),
         }
     }
 
     /// Fails if the run is over. The caller of [`System::run`] finds out why.
     fn go_on(&self) -> Result<(), ()> {
-        let late = self
-            .started
-            .zip(self.time)
-            .is_some_and(|(started, time)| started.elapsed() >= time);
-        if late || self.monitor.is_cancelled() {
-            Err(())
-        } else {
-            Ok(())
-        }
+        let late =
+            self.started.zip(self.time).is_some_and(|(started, time)| started.elapsed() >= time);
+        if late || self.monitor.is_cancelled() { Err(()) } else { Ok(()) }
     }
 
     /// Sends each client a share of the requests that have no reply, and waits for them all.
     fn round(&mut self, batch: &[Request], replies: &mut [Option<Reply>]) -> Result<(), ()> {
-        let clients = self
-            .roster
-            .wait_for(|roles| roles.system, || self.go_on())?;
+        let clients = self.roster.wait_for(|roles| roles.system, || self.go_on())?;
         let mut shares = vec![Share::default(); clients.len()];
         for (place, request) in batch.iter().enumerate() {
             if replies[place].is_some() {
@@ -98,12 +80,10 @@ impl<'a> ClientSystem<'a> {
             let taker = match request.resume {
                 Some(seat) => {
                     let standing = self.standing.get(&seat);
-                    let taker = clients
-                        .iter()
-                        .position(|client| standing.is_some_and(|s| s.is(client)));
-                    replies[place] = taker
-                        .is_none()
-                        .then(|| unanswered(request, "a client has left"));
+                    let taker =
+                        clients.iter().position(|client| standing.is_some_and(|s| s.is(client)));
+                    replies[place] =
+                        taker.is_none().then(|| unanswered(request, "a client has left"));
                     taker
                 }
                 None => (0..clients.len())
@@ -117,22 +97,10 @@ impl<'a> ClientSystem<'a> {
                 shares[taker].add(place, self.query(request));
             }
         }
-        let busy = clients
-            .iter()
-            .zip(shares)
-            .filter(|(_, share)| !share.places.is_empty());
-        let ask = |(
-            client,
-            Share {
-                places, queries, ..
-            },
-        ): (&'_ Client, Share)| {
+        let busy = clients.iter().zip(shares).filter(|(_, share)| !share.places.is_empty());
+        let ask = |(client, Share { places, queries, .. }): (&'_ Client, Share)| {
             let question = attach_response::Message::Batch(proto::Batch { queries });
-            (
-                client.clone(),
-                places,
-                client.ask(vec![question], self.timeout),
-            )
+            (client.clone(), places, client.ask(vec![question], self.timeout))
         };
         for (client, places, pending) in busy.map(ask).collect::<Vec<_>>() {
             self.standing.remove(&client.seat);
@@ -142,10 +110,7 @@ impl<'a> ClientSystem<'a> {
             match self.read(message, places.iter().map(|&place| &batch[place])) {
                 Ok(answers) => {
                     for (&place, reply) in places.iter().zip(answers) {
-                        replies[place] = Some(Reply {
-                            instance: client.seat,
-                            ..reply
-                        });
+                        replies[place] = Some(Reply { instance: client.seat, ..reply });
                     }
                     // After another's leaving, it may have run its requests out of their order.
                     let seated = |reply: &Option<Reply>| {
@@ -174,9 +139,7 @@ impl<'a> ClientSystem<'a> {
         proto::Query {
             reset: request.resume.is_none(),
             inputs: self.interface.inputs.spell(&request.word),
-            expected: expected
-                .map(|&output| outputs.name(output).to_owned())
-                .collect(),
+            expected: expected.map(|&output| outputs.name(output).to_owned()).collect(),
         }
     }
 
@@ -191,11 +154,7 @@ impl<'a> ClientSystem<'a> {
             ));
         };
         if answers.len() != requests.len() {
-            let message = format!(
-                "{} answers came for {} queries",
-                answers.len(),
-                requests.len()
-            );
+            let message = format!("{} answers came for {} queries", answers.len(), requests.len());
             return Err(Error::invalid("answers.answers", message));
         }
         let reply = |(i, (request, answer))| {
@@ -206,13 +165,7 @@ impl<'a> ClientSystem<'a> {
     }
 
     fn reply(&self, request: &Request, answer: proto::Answer) -> Result<Reply, Error> {
-        let Interface {
-            kind,
-            sort,
-            finals,
-            inputs,
-            ..
-        } = &self.interface;
+        let Interface { kind, sort, finals, inputs, .. } = &self.interface;
         if let Some(fault) = &answer.fault {
             let word = abridge(&inputs.show(&request.word));
             return Ok(unanswered(
@@ -221,29 +174,13 @@ impl<'a> ClientSystem<'a> {
             ));
         }
         let (field, outputs): (_, Result<Vec<Output>, _>) = match self.has_verdicts() {
-            true => (
-                "verdicts",
-                answer
-                    .verdicts
-                    .iter()
-                    .map(|&number| self.verdict(number))
-                    .collect(),
-            ),
-            false => (
-                "outputs",
-                answer
-                    .outputs
-                    .iter()
-                    .map(|name| self.output(name))
-                    .collect(),
-            ),
+            true => {
+                ("verdicts", answer.verdicts.iter().map(|&number| self.verdict(number)).collect())
+            }
+            false => ("outputs", answer.outputs.iter().map(|name| self.output(name)).collect()),
         };
         let outputs = outputs.map_err(|cause| Error::invalid(field, cause))?;
-        let wanted = if *sort == Sort::WholeWord {
-            1
-        } else {
-            request.word.len()
-        };
+        let wanted = if *sort == Sort::WholeWord { 1 } else { request.word.len() };
         let stopped = |&last| request.ends_at(outputs.len() - 1, last, finals);
         if outputs.len() > wanted || outputs.len() < wanted && !outputs.last().is_some_and(stopped)
         {
@@ -260,28 +197,18 @@ impl<'a> ClientSystem<'a> {
             _ if request.resume.is_some() => Ok(Output::NONE),
             Kind::Mealy => Ok(Output::NONE),
             Kind::Moore => (answer.initial_output.as_deref())
-                .map_or(Err("a Moore machine answers a reset".to_owned()), |name| {
-                    self.output(name)
-                })
+                .map_or(Err("a Moore machine answers a reset".to_owned()), |name| self.output(name))
                 .map_err(|cause| Error::invalid("initial_output", cause)),
             Kind::Dfa | Kind::Rfsa => (self.verdict(answer.initial_verdict))
                 .map_err(|cause| Error::invalid("initial_verdict", cause)),
         }?;
-        Ok(Reply {
-            instance: 0,
-            first,
-            sent: outputs.len(),
-            outputs,
-            fault: None,
-        })
+        Ok(Reply { instance: 0, first, sent: outputs.len(), outputs, fault: None })
     }
 
     fn output(&self, name: &str) -> Result<Output, String> {
         match name.len() {
             ..=MAX_SYMBOL => Ok(self.interface.outputs.lock().intern(name)),
-            length => Err(format!(
-                "an output has at most {MAX_SYMBOL} bytes, not {length}"
-            )),
+            length => Err(format!("an output has at most {MAX_SYMBOL} bytes, not {length}")),
         }
     }
 
@@ -307,11 +234,7 @@ impl System for ClientSystem<'_> {
 
     fn batch_size(&self) -> usize {
         let clients = self.roster.those(|roles| roles.system);
-        clients
-            .iter()
-            .map(|client| client.batch_size)
-            .sum::<usize>()
-            .max(1)
+        clients.iter().map(|client| client.batch_size).sum::<usize>().max(1)
     }
 
     fn run(&mut self, batch: &[Request]) -> Vec<Reply> {
@@ -347,29 +270,14 @@ fn unanswered(request: &Request, why: &str) -> Reply {
         first: Output::NONE,
         outputs: Vec::new(),
         sent: 0,
-        fault: Some(Fault {
-            message: why.to_owned(),
-            retry: true,
-        }),
+        fault: Some(Fault { message: why.to_owned(), retry: true }),
     }
 }
 
 fn interface(played: &proto::ClientSystem, job: &Job) -> Result<Interface, Invalid> {
-    let proto::ClientSystem {
-        inputs,
-        whole_word,
-        dont_care,
-        final_outputs,
-    } = played;
-    let natural = if *whole_word || *dont_care {
-        Kind::Dfa
-    } else {
-        Kind::Mealy
-    };
-    let kind = job
-        .learn
-        .kind
-        .unwrap_or(job.learn.learner.default_kind(natural));
+    let proto::ClientSystem { inputs, whole_word, dont_care, final_outputs } = played;
+    let natural = if *whole_word || *dont_care { Kind::Dfa } else { Kind::Mealy };
+    let kind = job.learn.kind.unwrap_or(job.learn.learner.default_kind(natural));
     let verdicts = kind.is_acceptor() || *whole_word;
     for (wrong, key, message) in [
         (
@@ -392,11 +300,7 @@ fn interface(played: &proto::ClientSystem, job: &Job) -> Result<Interface, Inval
             "limits.repeats",
             "a client caps its own inputs: let it answer with a final output",
         ),
-        (
-            job.learn.instances > 1,
-            "learn.instances",
-            "each client that attaches is one instance",
-        ),
+        (job.learn.instances > 1, "learn.instances", "each client that attaches is one instance"),
     ] {
         if wrong {
             return Err(Invalid::at(key, message));
@@ -414,16 +318,10 @@ fn interface(played: &proto::ClientSystem, job: &Job) -> Result<Interface, Inval
         };
         return Err(Invalid::at(&format!("inputs.{i}"), message));
     }
-    let sort = if *whole_word {
-        Sort::WholeWord
-    } else {
-        Sort::Stepwise
-    };
+    let sort = if *whole_word { Sort::WholeWord } else { Sort::Stepwise };
     let mut interface = Interface::new(kind, sort, inputs.iter().collect());
     interface.dont_care = *dont_care;
-    interface.finals = final_outputs
-        .iter()
-        .map(|name| interface.outputs.lock().intern(name))
-        .collect();
+    interface.finals =
+        final_outputs.iter().map(|name| interface.outputs.lock().intern(name)).collect();
     Ok(interface)
 }

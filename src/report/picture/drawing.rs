@@ -52,9 +52,7 @@ impl<'a> Drawing<'a> {
             is_diff: changes.is_some(),
             hidden: 0,
         };
-        let shown = changes
-            .filter(|_| document.state_names.len() > WHOLE_MODEL)
-            .map(neighbourhood);
+        let shown = changes.filter(|_| document.state_names.len() > WHOLE_MODEL).map(neighbourhood);
         drawing.add_states(document, changes, shown.as_ref());
         let mut sinks: HashSet<&str> = document.state_names.iter().map(String::as_str).collect();
         for (source, .., target) in document.transitions() {
@@ -80,9 +78,7 @@ impl<'a> Drawing<'a> {
                 line.inputs.clear();
             }
             lines.sort_by_key(|line| line.inputs.is_empty());
-            lines
-                .into_iter()
-                .for_each(|line| drawing.place(source, line));
+            lines.into_iter().for_each(|line| drawing.place(source, line));
         }
         drawing
     }
@@ -120,10 +116,7 @@ impl<'a> Drawing<'a> {
                 output: state.old.as_deref().filter(|_| kind == Kind::Moore),
                 ..Node::default()
             };
-            self.states
-                .entry(&state.state)
-                .or_insert_with(removed)
-                .change = Some(state.change);
+            self.states.entry(&state.state).or_insert_with(removed).change = Some(state.change);
         }
     }
 
@@ -136,19 +129,14 @@ impl<'a> Drawing<'a> {
         let model = &document.model;
         let is_mealy = model.automaton.kind() == Kind::Mealy;
         let changes = changes.map_or(&[][..], |changes| &changes.transitions);
-        let changed: HashMap<_, _> = changes
-            .iter()
-            .map(|t| ((&*t.state, &*t.input), t))
-            .collect();
+        let changed: HashMap<_, _> = changes.iter().map(|t| ((&*t.state, &*t.input), t)).collect();
         let mut groups: IndexMap<_, Vec<&str>> = IndexMap::new();
         for (q, a, output, target) in document.transitions() {
             let (source, input) = (document.name(q), model.inputs.name(a));
             let target = document.name(target);
             if self.states.contains_key(source) && self.states.contains_key(target) {
                 let change = changed.get(&(source, input));
-                let old = change
-                    .and_then(|t| t.old.as_ref())
-                    .filter(|old| old.target == target);
+                let old = change.and_then(|t| t.old.as_ref()).filter(|old| old.target == target);
                 let was = old.and_then(|old| old.output.as_deref());
                 let output = is_mealy.then(|| model.outputs.name(output));
                 let key = (source, output, target, change.map(|t| t.change), was);
@@ -165,13 +153,7 @@ impl<'a> Drawing<'a> {
         }
         let mut lines: IndexMap<_, Vec<_>> = IndexMap::new();
         for ((source, output, target, change, was), inputs) in groups {
-            lines.entry(source).or_default().push(Line {
-                inputs,
-                output,
-                target,
-                change,
-                was,
-            });
+            lines.entry(source).or_default().push(Line { inputs, output, target, change, was });
         }
         lines
     }
@@ -185,11 +167,7 @@ impl<'a> Drawing<'a> {
         });
         match from == to || line.inputs.is_empty() {
             true => self.states[from].lines.push(line),
-            false => self
-                .arrows
-                .entry((from, to, line.change))
-                .or_default()
-                .push(line),
+            false => self.arrows.entry((from, to, line.change)).or_default().push(line),
         }
     }
 }
@@ -201,8 +179,5 @@ fn neighbourhood(changes: &Changes) -> HashSet<&str> {
         targets.chain([&t.state])
     });
     let states = changes.states.iter().map(|state| &state.state);
-    ends.chain(states)
-        .chain(&changes.initial)
-        .map(String::as_str)
-        .collect()
+    ends.chain(states).chain(&changes.initial).map(String::as_str).collect()
 }

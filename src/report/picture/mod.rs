@@ -40,9 +40,7 @@ impl Picture {
         for (number, noun, most) in [(arrows, "arrow", MAX_ARROWS), (inputs, "label", MAX_LABELS)] {
             if number > most {
                 let number = count(number, noun);
-                return Err(format!(
-                    "the picture would have {number}, and the limit is {most}"
-                ));
+                return Err(format!("the picture would have {number}, and the limit is {most}"));
             }
         }
         let details = [Detail::Names, Detail::OutputKeys, Detail::Keys];

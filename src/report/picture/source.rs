@@ -18,9 +18,8 @@ const KEYED: usize = 5;
 const OUTPUT_COLOUR: &str = "#0b5cad";
 /// Among more arrows than this, each has the colour of its label, by the state that it leaves.
 const CROWD: usize = 20;
-const PALETTE: [&str; 7] = [
-    "#222222", "#a32a1d", "#1d7a3a", "#7b2fa3", "#8a5a00", "#007078", "#b0256e",
-];
+const PALETTE: [&str; 7] =
+    ["#222222", "#a32a1d", "#1d7a3a", "#7b2fa3", "#8a5a00", "#007078", "#b0256e"];
 const BREAK: &str = "<br align=\"left\"/>";
 
 /// Which symbols are replaced by keys.
@@ -133,27 +132,18 @@ impl<'a> Keys<'a> {
         };
         Self {
             inputs: keyed(inputs.collect(), Detail::Keys, letters),
-            outputs: keyed(outputs.collect(), Detail::OutputKeys, |i| {
-                (i + 1).to_string()
-            }),
+            outputs: keyed(outputs.collect(), Detail::OutputKeys, |i| (i + 1).to_string()),
         }
     }
 
     fn node(&self, name: &str, node: &Node) -> String {
         let mut title = format!("<b>{}</b>", wrap(&shorten(name), WRAP));
         if let Some(output) = node.output {
-            title += &format!(
-                "<br/>{}",
-                paint(OUTPUT_COLOUR, &wrap(&shorten(output), WRAP))
-            );
+            title += &format!("<br/>{}", paint(OUTPUT_COLOUR, &wrap(&shorten(output), WRAP)));
         }
         let line = |line: &Line| match line.target == name {
             true => format!("↺ {}{BREAK}", self.line(line)),
-            false => format!(
-                "{} → {}{BREAK}",
-                self.line(line),
-                escape(&shorten(line.target))
-            ),
+            false => format!("{} → {}{BREAK}", self.line(line), escape(&shorten(line.target))),
         };
         let lines: String = node.lines.iter().map(line).collect();
         if lines.is_empty() {
@@ -196,14 +186,8 @@ impl<'a> Keys<'a> {
         let mut rows = String::new();
         for (keys, colour) in [(&self.inputs, "black"), (&self.outputs, OUTPUT_COLOUR)] {
             let cell = |(name, key): (&&str, &String)| {
-                let entry = format!(
-                    "<b>{key}</b>  {}    {BREAK}",
-                    wrap(&shorten(name), 2 * WRAP)
-                );
-                format!(
-                    "<td align=\"left\" valign=\"top\">{}</td>",
-                    paint(colour, &entry)
-                )
+                let entry = format!("<b>{key}</b>  {}    {BREAK}", wrap(&shorten(name), 2 * WRAP));
+                format!("<td align=\"left\" valign=\"top\">{}</td>", paint(colour, &entry))
             };
             for row in Vec::from_iter(keys.iter().map(cell)).chunks(COLUMNS) {
                 rows += &format!("<tr>{}</tr>", row.concat());
@@ -211,9 +195,7 @@ impl<'a> Keys<'a> {
         }
         if drawing.is_diff {
             let changes = [Change::Added, Change::Removed, Change::Changed];
-            let mut note = changes
-                .map(|c| paint(colour(c), &format!("<b>{c}</b>")))
-                .join(" · ");
+            let mut note = changes.map(|c| paint(colour(c), &format!("<b>{c}</b>"))).join(" · ");
             if drawing.hidden > 0 {
                 note += &format!(" · {} left out", count(drawing.hidden, "unchanged state"));
             }

@@ -32,45 +32,23 @@ impl Stream {
             .await
             .unwrap()
             .into_inner();
-        let stream = Self {
-            outbound,
-            inbound,
-            turn: 0,
-        };
+        let stream = Self { outbound, inbound, turn: 0 };
         stream.say(first);
         stream
     }
 
     pub async fn system(api: &Api, job_id: u64, batch_size: u32) -> Self {
-        Self::open(
-            api,
-            Says::Hello(Hello {
-                job_id,
-                system: true,
-                oracle: false,
-                batch_size,
-            }),
-        )
-        .await
+        Self::open(api, Says::Hello(Hello { job_id, system: true, oracle: false, batch_size }))
+            .await
     }
 
     async fn oracle(api: &Api, job_id: u64) -> Self {
-        Self::open(
-            api,
-            Says::Hello(Hello {
-                job_id,
-                oracle: true,
-                ..Hello::default()
-            }),
-        )
-        .await
+        Self::open(api, Says::Hello(Hello { job_id, oracle: true, ..Hello::default() })).await
     }
 
     fn say(&self, message: Says) {
-        let _ = self.outbound.send(proto::AttachRequest {
-            message: Some(message),
-            turn: self.turn,
-        });
+        let _ =
+            self.outbound.send(proto::AttachRequest { message: Some(message), turn: self.turn });
     }
 
     fn judge(&self, word: Option<Vec<String>>) {
@@ -80,10 +58,8 @@ impl Stream {
     }
 
     pub async fn next(&mut self) -> Result<Asks, Status> {
-        let response = tokio::time::timeout(PATIENCE, self.inbound.message())
-            .await
-            .unwrap()?
-            .unwrap();
+        let response =
+            tokio::time::timeout(PATIENCE, self.inbound.message()).await.unwrap()?.unwrap();
         self.turn = response.turn;
         Ok(response.message.unwrap())
     }
@@ -117,13 +93,7 @@ struct Player {
 
 impl Player {
     fn new(kind: Kind, states: usize) -> Self {
-        Self {
-            model: machine(kind, states),
-            whole_word: false,
-            word: None,
-            resets: 0,
-            inputs: 0,
-        }
+        Self { model: machine(kind, states), whole_word: false, word: None, resets: 0, inputs: 0 }
     }
 
     fn spec(&self) -> Value {
@@ -139,11 +109,7 @@ impl Player {
     }
 
     fn run(&mut self, query: &proto::Query) -> Answer {
-        let Model {
-            inputs,
-            outputs,
-            automaton,
-        } = &self.model;
+        let Model { inputs, outputs, automaton } = &self.model;
         if query.reset {
             (self.word, self.resets) = (Some(Word::new()), self.resets + 1);
         }
@@ -153,11 +119,7 @@ impl Player {
             word.push(inputs.get(input).unwrap());
             given.push(automaton.answer(word));
             self.inputs += 1;
-            if query
-                .expected
-                .get(i)
-                .is_some_and(|expected| expected != outputs.name(given[i]))
-            {
+            if query.expected.get(i).is_some_and(|expected| expected != outputs.name(given[i])) {
                 break;
             }
         }
@@ -166,10 +128,7 @@ impl Player {
         }
         let verdict = |&output| if output == Output::ACCEPT { Verdict::Accept } else { Verdict::Reject } as i32;
         Answer {
-            outputs: given
-                .iter()
-                .map(|&output| outputs.name(output).to_owned())
-                .collect(),
+            outputs: given.iter().map(|&output| outputs.name(output).to_owned()).collect(),
             verdicts: given.iter().map(verdict).collect(),
             initial_output: Some(outputs.name(automaton.answer(&[])).to_owned()),
             initial_verdict: verdict(&automaton.answer(&[])),
@@ -180,14 +139,9 @@ impl Player {
 
 /// A word on which a Mealy machine, as a message, differs from a model.
 pub fn counterexample(message: &proto::Model, model: &Model) -> Option<Vec<String>> {
-    let Automaton::Machine(machine) = &model.automaton else {
-        panic!()
-    };
-    let mut queue = VecDeque::from([(
-        message.initial[0],
-        myhill::automata::State::INITIAL,
-        Vec::new(),
-    )]);
+    let Automaton::Machine(machine) = &model.automaton else { panic!() };
+    let mut queue =
+        VecDeque::from([(message.initial[0], myhill::automata::State::INITIAL, Vec::new())]);
     let mut seen = HashSet::new();
     while let Some((p, q, word)) = queue.pop_front() {
         for edge in message.transitions.iter().filter(|edge| edge.source == p) {
@@ -217,26 +171,14 @@ async fn a_client_is_any_sort_of_system_and_the_bill_is_its_own() {
         (Kind::Dfa, false, 4),
         (Kind::Dfa, true, 64),
     ] {
-        let player = Player {
-            whole_word,
-            ..Player::new(kind, 6)
-        };
+        let player = Player { whole_word, ..Player::new(kind, 6) };
         let id = api.create(player.spec()).await.unwrap();
         assert_eq!(api.get(id).await.unwrap().state(), JobState::Waiting);
-        let player = Stream::system(&api, id, batch_size)
-            .await
-            .play(player, usize::MAX)
-            .await;
+        let player = Stream::system(&api, id, batch_size).await.play(player, usize::MAX).await;
         assert_eq!(api.learned(id).await, dot::write(&player.model), "{kind}");
         let job = api.get(id).await.unwrap();
-        assert_eq!(
-            (report(&job).resets, report(&job).inputs),
-            (player.resets, player.inputs)
-        );
-        assert!(matches!(
-            Stream::system(&api, id, 1).await.next().await,
-            Ok(Asks::Job(_))
-        ));
+        assert_eq!((report(&job).resets, report(&job).inputs), (player.resets, player.inputs));
+        assert!(matches!(Stream::system(&api, id, 1).await.next().await, Ok(Asks::Job(_))));
     }
 }
 
@@ -249,18 +191,13 @@ async fn a_client_may_not_care() {
     let mut stream = Stream::system(&api, api.create(spec).await.unwrap(), 64).await;
     // Of the words of even length, those with an even number of a's. Caring would take four states.
     let answer = |query: &proto::Query| {
-        let verdict = match (
-            query.inputs.len() % 2,
-            query.inputs.iter().filter(|a| *a == "a").count() % 2,
-        ) {
-            (1, _) => Verdict::DontCare,
-            (_, 0) => Verdict::Accept,
-            _ => Verdict::Reject,
-        };
-        Answer {
-            verdicts: vec![verdict as i32],
-            ..Answer::default()
-        }
+        let verdict =
+            match (query.inputs.len() % 2, query.inputs.iter().filter(|a| *a == "a").count() % 2) {
+                (1, _) => Verdict::DontCare,
+                (_, 0) => Verdict::Accept,
+                _ => Verdict::Reject,
+            };
+        Answer { verdicts: vec![verdict as i32], ..Answer::default() }
     };
     let job = loop {
         match stream.next().await.unwrap() {
@@ -271,10 +208,7 @@ async fn a_client_may_not_care() {
             other => panic!("{other:?}"),
         }
     };
-    assert_eq!(
-        (report(&job).states, report(&job).minimal),
-        (Some(2), Some(true))
-    );
+    assert_eq!((report(&job).states, report(&job).minimal), (Some(2), Some(true)));
 }
 
 #[tokio::test]
@@ -286,10 +220,7 @@ async fn clients_share_a_job_and_may_leave_at_any_time() {
     let id = api.create(player.spec()).await.unwrap();
     // Each leaves a question unanswered, and the job then has nobody.
     for questions in [0, 0, 0, 0, 0, 0, 3, 7] {
-        Stream::system(&api, id, 2)
-            .await
-            .play(player.clone(), questions)
-            .await;
+        Stream::system(&api, id, 2).await.play(player.clone(), questions).await;
         api.reaches(id, JobState::Waiting).await;
     }
     let mut streams = Vec::new();
@@ -314,12 +245,8 @@ async fn a_job_without_its_client_makes_way_and_loses_nothing() {
     let api = daemon.guest();
     let player = Player::new(Kind::Mealy, 8);
     let id = api.create(player.spec()).await.unwrap();
-    Stream::system(&api, id, 1)
-        .await
-        .play(player.clone(), 60)
-        .await;
-    api.learned(api.create(simulated(&player.model)).await.unwrap())
-        .await;
+    Stream::system(&api, id, 1).await.play(player.clone(), 60).await;
+    api.learned(api.create(simulated(&player.model)).await.unwrap()).await;
     assert_eq!(api.get(id).await.unwrap().state(), JobState::Waiting);
     drop(daemon);
 
@@ -327,10 +254,7 @@ async fn a_job_without_its_client_makes_way_and_loses_nothing() {
     let api = daemon.guest();
     let store = myhill::store::Store::open(gate.0.path("state/daemon/guests")).unwrap();
     assert!(store.info(id).unwrap().observations >= 60);
-    Stream::system(&api, id, 8)
-        .await
-        .play(player.clone(), usize::MAX)
-        .await;
+    Stream::system(&api, id, 8).await.play(player.clone(), usize::MAX).await;
     assert_eq!(api.learned(id).await, dot::write(&player.model));
 }
 
@@ -339,17 +263,11 @@ async fn a_bad_answer_ends_its_stream_and_not_the_job() {
     let gate = Gate::new();
     let daemon = gate.serve(&[]);
     let api = daemon.guest();
-    let player = Player {
-        whole_word: true,
-        ..Player::new(Kind::Dfa, 4)
-    };
+    let player = Player { whole_word: true, ..Player::new(Kind::Dfa, 4) };
     let id = api.create(player.spec()).await.unwrap();
     let says = |verdicts: &[i32]| {
         Says::Answers(Answers {
-            answers: vec![Answer {
-                verdicts: verdicts.to_vec(),
-                ..Answer::default()
-            }],
+            answers: vec![Answer { verdicts: verdicts.to_vec(), ..Answer::default() }],
         })
     };
     let verdicts = "answers.answers[0].verdicts";
@@ -361,29 +279,11 @@ async fn a_bad_answer_ends_its_stream_and_not_the_job() {
             "answers.answers",
             "0 answers came for 1",
         ),
-        (
-            says(&[1, 1]),
-            0,
-            Code::InvalidArgument,
-            verdicts,
-            "2 verdicts came, and not 1",
-        ),
+        (says(&[1, 1]), 0, Code::InvalidArgument, verdicts, "2 verdicts came, and not 1"),
         (says(&[7]), 0, Code::InvalidArgument, verdicts, "7 is none"),
-        (
-            says(&[Verdict::DontCare as i32]),
-            0,
-            Code::InvalidArgument,
-            verdicts,
-            "dont_care",
-        ),
+        (says(&[Verdict::DontCare as i32]), 0, Code::InvalidArgument, verdicts, "dont_care"),
         (says(&[1]), 1, Code::FailedPrecondition, "", "out of turn"),
-        (
-            Says::Judgement(Judgement::default()),
-            0,
-            Code::FailedPrecondition,
-            "",
-            "out of turn",
-        ),
+        (Says::Judgement(Judgement::default()), 0, Code::FailedPrecondition, "", "out of turn"),
     ] {
         let mut stream = Stream::system(&api, id, 1).await;
         stream.next().await.unwrap();
@@ -403,10 +303,7 @@ async fn a_bad_answer_ends_its_stream_and_not_the_job() {
         "hello.oracle",
         "client_oracle",
     );
-    Stream::system(&api, id, 64)
-        .await
-        .play(player.clone(), usize::MAX)
-        .await;
+    Stream::system(&api, id, 64).await.play(player.clone(), usize::MAX).await;
     assert_eq!(api.learned(id).await, dot::write(&player.model));
 }
 
@@ -416,37 +313,25 @@ async fn silence_and_faults_are_never_learned() {
     let daemon = gate.serve(&[]);
     let api = daemon.guest();
     let spec = Player::new(Kind::Mealy, 2).spec();
-    let id = api
-        .create(with(spec.clone(), json!({ "client_timeout": "50ms" })))
-        .await
-        .unwrap();
+    let id = api.create(with(spec.clone(), json!({ "client_timeout": "50ms" }))).await.unwrap();
     let mut silent = Stream::system(&api, id, 1).await;
     silent.next().await.unwrap();
     refused(silent.next().await, Code::DeadlineExceeded, "", "50ms");
     assert_eq!(api.cancel(id).await.unwrap().state(), JobState::Cancelled);
 
-    let id = api
-        .create(with(spec.clone(), json!({ "limits": { "time": "200ms" } })))
-        .await
-        .unwrap();
+    let id =
+        api.create(with(spec.clone(), json!({ "limits": { "time": "200ms" } }))).await.unwrap();
     let _silent = Stream::system(&api, id, 1).await;
     api.reaches(id, JobState::Limited).await;
 
     let id = api.create(spec).await.unwrap();
     let mut broken = Stream::system(&api, id, 1).await;
     while let Asks::Batch(_) = broken.next().await.unwrap() {
-        let answers = vec![Answer {
-            fault: Some("the fuse has blown".to_owned()),
-            ..Answer::default()
-        }];
+        let answers =
+            vec![Answer { fault: Some("the fuse has blown".to_owned()), ..Answer::default() }];
         broken.say(Says::Answers(Answers { answers }));
     }
-    assert!(
-        api.reaches(id, JobState::Failed)
-            .await
-            .error
-            .contains("the fuse has blown")
-    );
+    assert!(api.reaches(id, JobState::Failed).await.error.contains("the fuse has blown"));
     refused(api.dot(id).await, Code::FailedPrecondition, "", "no model");
 }
 
@@ -457,10 +342,7 @@ async fn a_client_is_the_oracle_and_is_not_taken_at_its_word() {
     let api = daemon.guest();
     let player = Player::new(Kind::Mealy, 15);
     let oracle = json!({ "client_oracle": true, "learn": { "learner": "kv" } });
-    let id = api
-        .create(with(simulated(&player.model), oracle.clone()))
-        .await
-        .unwrap();
+    let id = api.create(with(simulated(&player.model), oracle.clone())).await.unwrap();
 
     let mut stream = Stream::oracle(&api, id).await;
     stream.next().await.unwrap();
@@ -475,9 +357,7 @@ async fn a_client_is_the_oracle_and_is_not_taken_at_its_word() {
     // Every hypothesis is right about a single input.
     let mut stream = Stream::oracle(&api, id).await;
     for again in [false, true, true] {
-        let Ok(Asks::EquivalenceQuery(query)) = stream.next().await else {
-            panic!()
-        };
+        let Ok(Asks::EquivalenceQuery(query)) = stream.next().await else { panic!() };
         assert_eq!(query.rejection.contains("does not contradict"), again);
         stream.judge(Some(query.hypothesis.unwrap().inputs[..1].to_vec()));
     }
@@ -487,23 +367,12 @@ async fn a_client_is_the_oracle_and_is_not_taken_at_its_word() {
         "judgement.counterexample",
         "does not contradict",
     );
-    Stream::oracle(&api, id)
-        .await
-        .play(player.clone(), usize::MAX)
-        .await;
+    Stream::oracle(&api, id).await.play(player.clone(), usize::MAX).await;
     assert_eq!(api.learned(id).await, dot::write(&player.model));
 
     let job_id = api.create(with(player.spec(), oracle)).await.unwrap();
-    let both = Says::Hello(Hello {
-        job_id,
-        system: true,
-        oracle: true,
-        batch_size: 8,
-    });
-    Stream::open(&api, both)
-        .await
-        .play(player.clone(), usize::MAX)
-        .await;
+    let both = Says::Hello(Hello { job_id, system: true, oracle: true, batch_size: 8 });
+    Stream::open(&api, both).await.play(player.clone(), usize::MAX).await;
     assert_eq!(api.learned(job_id).await, dot::write(&player.model));
 }
 
@@ -513,16 +382,12 @@ async fn a_client_is_checked_against_a_model() {
     let daemon = gate.serve(&[]);
     let api = daemon.guest();
     let player = Player::new(Kind::Mealy, 6);
-    for (states, verdict) in [
-        (6, proto::check_report::Verdict::Same),
-        (5, proto::check_report::Verdict::Different),
-    ] {
+    for (states, verdict) in
+        [(6, proto::check_report::Verdict::Same), (5, proto::check_report::Verdict::Different)]
+    {
         let against = json!({ "against": dot::write(&machine(Kind::Mealy, states)) });
         let id = api.create(with(player.spec(), against)).await.unwrap();
-        Stream::system(&api, id, 32)
-            .await
-            .play(player.clone(), usize::MAX)
-            .await;
+        Stream::system(&api, id, 32).await.play(player.clone(), usize::MAX).await;
         let Some(proto::job::Report::CheckReport(report)) = api.get(id).await.unwrap().report
         else {
             panic!()

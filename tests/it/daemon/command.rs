@@ -26,10 +26,7 @@ fn results_and_exit_codes_are_those_of_a_local_run() {
     let daemon = Daemon::start(&sandbox.path(""), &[]);
     for (command, code) in [
         ("learn job.toml --oracle walk,wp --effort 0.01 --seed 3", 0),
-        (
-            "learn --simulate moore.dot --learner lstar --explain --oracle exact",
-            0,
-        ),
+        ("learn --simulate moore.dot --learner lstar --explain --oracle exact", 0),
         ("learn --simulate moore.dot --from small.dot", 0),
         ("learn --samples words.csv", 0),
         ("learn never.toml", 1),
@@ -61,19 +58,11 @@ fn ctrl_c_cancels_the_job_and_resume_goes_on() {
     let resume = [&learn[..], &["--resume"]].concat();
     gate.0.run(&resume, 2).says(&["no unfinished run"]);
 
-    let mut child = gate
-        .0
-        .command(&learn)
-        .stderr(Stdio::null())
-        .spawn()
-        .unwrap();
+    let mut child = gate.0.command(&learn).stderr(Stdio::null()).spawn().unwrap();
     gate.await_held();
     assert_eq!(signal_and_wait(&mut child, Signal::INT).code(), Some(130));
     let jobs = |args: &[&str], code| {
-        gate.0.run(
-            &[&["jobs"], args, &["--daemon", &daemon.socket]].concat(),
-            code,
-        )
+        gate.0.run(&[&["jobs"], args, &["--daemon", &daemon.socket]].concat(), code)
     };
     assert_eq!(jobs(&["--json"], 0).json()[0]["state"], "cancelled");
 
@@ -98,55 +87,31 @@ fn a_guest_learns_and_checks_a_declared_system() {
     gate.open();
     let daemon = gate.serve(&[]);
     let run = |args: &[&str], code| {
-        gate.0.run(
-            &[
-                args,
-                &["--daemon", &daemon.port, "--token-file", "state/token"],
-            ]
-            .concat(),
-            code,
-        )
+        gate.0
+            .run(&[args, &["--daemon", &daemon.port, "--token-file", "state/token"]].concat(), code)
     };
     run(&["learn", "--declared", "counter", "-o", "model.dot"], 0);
     assert_eq!(gate.0.read("model.dot"), gate.model());
-    run(
-        &["check", "--declared", "counter", "--against", "model.dot"],
-        0,
-    );
-    gate.0
-        .write("old.dot", &gate.0.read("model.dot").replace("yes", "maybe"));
-    run(
-        &["check", "--declared", "counter", "--against", "old.dot"],
-        1,
-    );
+    run(&["check", "--declared", "counter", "--against", "model.dot"], 0);
+    gate.0.write("old.dot", &gate.0.read("model.dot").replace("yes", "maybe"));
+    run(&["check", "--declared", "counter", "--against", "old.dot"], 1);
     run(&["learn", "--declared", "count"], 2).says(&["\"counter\""]);
     run(&["learn", "systems/counter.toml"], 2).says(&["only the owner"]);
 }
 
 #[test]
 fn a_daemon_that_is_away_or_cannot_start_says_why() {
-    let sandbox = Sandbox::new(&[
-        ("job.toml", DOOR_JOB),
-        ("precious", "data"),
-        ("empty", "\n"),
-    ]);
+    let sandbox = Sandbox::new(&[("job.toml", DOOR_JOB), ("precious", "data"), ("empty", "\n")]);
     sandbox
         .run(&["learn", "job.toml", "--daemon", "unix:nothing"], 3)
         .says(&["unix:nothing", "No such file"]);
-    sandbox
-        .run(&["serve", "--listen", "unix:precious"], 2)
-        .says(&["unix:precious"]);
+    sandbox.run(&["serve", "--listen", "unix:precious"], 2).says(&["unix:precious"]);
     assert_eq!(sandbox.read("precious"), "data");
     sandbox
-        .run(
-            &["serve", "--listen", "127.0.0.1:0", "--token-file", "empty"],
-            2,
-        )
+        .run(&["serve", "--listen", "127.0.0.1:0", "--token-file", "empty"], 2)
         .says(&["empty: a token is"]);
     sandbox.write("broken.toml", "[sytem]");
-    sandbox
-        .run(&["serve", "--systems", "."], 2)
-        .says(&["broken.toml: line 1"]);
+    sandbox.run(&["serve", "--systems", "."], 2).says(&["broken.toml: line 1"]);
     let _daemon = Daemon::start(&sandbox.path(""), &[]);
     sandbox.run(&["serve"], 2).says(&["another daemon"]);
 }

@@ -34,28 +34,16 @@ fn in_schema(root: &Value, schema: &Value, path: &str, lines: &mut BTreeSet<Stri
         return in_schema(root, full, path, lines);
     }
     if let Some(variants) = schema["oneOf"].as_array() {
-        return lines.extend(
-            variants
-                .iter()
-                .map(|v| format!("{path} = {}", v["const"].as_str().unwrap())),
-        );
+        return lines
+            .extend(variants.iter().map(|v| format!("{path} = {}", v["const"].as_str().unwrap())));
     }
-    match schema["type"]
-        .as_str()
-        .or(schema["type"][0].as_str())
-        .unwrap()
-    {
+    match schema["type"].as_str().or(schema["type"][0].as_str()).unwrap() {
         "array" => in_schema(root, &schema["items"], &format!("{path}[]"), lines),
         "object" => match schema["properties"].as_object() {
             Some(keys) => keys
                 .iter()
                 .for_each(|(key, inner)| in_schema(root, inner, &format!("{path}.{key}"), lines)),
-            None => in_schema(
-                root,
-                &schema["additionalProperties"],
-                &format!("{path}.*"),
-                lines,
-            ),
+            None => in_schema(root, &schema["additionalProperties"], &format!("{path}.*"), lines),
         },
         scalar => drop(lines.insert(format!("{path}: {scalar}"))),
     }
@@ -71,9 +59,7 @@ fn in_proto(field: &FieldDescriptor, path: &str, lines: &mut BTreeSet<String>) {
         Kind::Message(message) if message.name() != "Duration" => {
             let key =
                 |field: &FieldDescriptor| format!("{path}.{}", field.name().replace('_', "-"));
-            return message
-                .fields()
-                .for_each(|field| in_proto(&field, &key(&field), lines));
+            return message.fields().for_each(|field| in_proto(&field, &key(&field), lines));
         }
         Kind::Enum(names) => {
             return lines.extend(
@@ -94,13 +80,9 @@ fn every_setting_of_a_job_file_is_a_field_and_back() {
     let (mut file, mut messages) = (BTreeSet::new(), BTreeSet::new());
     let schema = schemars::schema_for!(JobFile).to_value();
     in_schema(&schema, &schema, "", &mut file);
-    let (spec, description) = (
-        proto::descriptor::<proto::JobSpec>(),
-        proto::descriptor::<proto::Description>(),
-    );
-    let tables = spec
-        .fields()
-        .filter(|field| !NOT_IN_A_FILE.contains(&field.name()));
+    let (spec, description) =
+        (proto::descriptor::<proto::JobSpec>(), proto::descriptor::<proto::Description>());
+    let tables = spec.fields().filter(|field| !NOT_IN_A_FILE.contains(&field.name()));
     for field in tables.chain(description.fields()) {
         in_proto(&field, &format!(".{}", field.name()), &mut messages);
     }
@@ -119,15 +101,11 @@ fn every_setting_of_a_job_file_is_a_field_and_back() {
 fn every_example_survives_the_way_through_a_message() {
     let examples = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/examples")).unwrap();
     let paths = examples.map(|entry| entry.unwrap().path().join("job.toml"));
-    let jobs: Vec<_> = paths
-        .filter(|path| path.exists())
-        .map(|path| JobFile::load(&path).unwrap())
-        .collect();
+    let jobs: Vec<_> =
+        paths.filter(|path| path.exists()).map(|path| JobFile::load(&path).unwrap()).collect();
     assert!(jobs.len() >= 7);
     for job in jobs {
-        let Subject::Described { config, .. } = job.subject else {
-            panic!()
-        };
+        let Subject::Described { config, .. } = job.subject else { panic!() };
         let message: proto::Description = json::write(&config).unwrap();
         assert_eq!(*config, json::read(&message, Form::Settings).unwrap());
     }

@@ -18,10 +18,8 @@ async fn after_sigkill_every_job_is_known_and_the_unfinished_go_on() {
     let finished = api.create(small.clone()).await.unwrap();
     let finished = api.reaches(finished, JobState::Finished).await;
     let running = gate.held_job(&api).await;
-    let (queued, cancelled) = (
-        api.create(small.clone()).await.unwrap(),
-        api.create(small).await.unwrap(),
-    );
+    let (queued, cancelled) =
+        (api.create(small.clone()).await.unwrap(), api.create(small).await.unwrap());
     api.cancel(cancelled).await.unwrap();
     let store = myhill::store::Store::open(gate.0.path("state/daemon/owner")).unwrap();
     while store.info(running).unwrap().observations == 0 {
@@ -33,14 +31,8 @@ async fn after_sigkill_every_job_is_known_and_the_unfinished_go_on() {
     let daemon = gate.serve(&[]);
     let api = daemon.owner();
     assert_eq!(api.get(finished.id).await.unwrap(), finished);
-    assert_eq!(
-        api.get(cancelled).await.unwrap().state(),
-        JobState::Cancelled
-    );
-    assert_eq!(
-        api.learned(queued).await,
-        api.dot(finished.id).await.unwrap()
-    );
+    assert_eq!(api.get(cancelled).await.unwrap().state(), JobState::Cancelled);
+    assert_eq!(api.learned(queued).await, api.dot(finished.id).await.unwrap());
     assert_eq!(api.learned(running).await, gate.model());
     let mut watch = api
         .0
@@ -50,10 +42,7 @@ async fn after_sigkill_every_job_is_known_and_the_unfinished_go_on() {
         .unwrap()
         .into_inner();
     let remarks = format!("{:?}", watch.message().await.unwrap().unwrap().remarks);
-    assert!(
-        remarks.contains("resuming") && !remarks.contains("with 0 answers"),
-        "{remarks}"
-    );
+    assert!(remarks.contains("resuming") && !remarks.contains("with 0 answers"), "{remarks}");
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -92,31 +81,15 @@ async fn a_job_that_ran_in_three_crashes_is_given_up() {
     let bystander = daemon.owner().create(Gate::spec()).await.unwrap();
     for _ in 0..3 {
         gate.await_held();
-        assert_eq!(
-            daemon.owner().get(suspect).await.unwrap().state(),
-            JobState::Running
-        );
+        assert_eq!(daemon.owner().get(suspect).await.unwrap().state(), JobState::Running);
         daemon.stop(Signal::KILL);
         daemon = gate.serve(&[]);
     }
     let api = daemon.owner();
-    assert!(
-        api.reaches(suspect, JobState::Failed)
-            .await
-            .error
-            .contains("3 crashes")
-    );
-    refused(
-        api.resume(suspect, None).await,
-        Code::FailedPrecondition,
-        "",
-        "3 crashes",
-    );
+    assert!(api.reaches(suspect, JobState::Failed).await.error.contains("3 crashes"));
+    refused(api.resume(suspect, None).await, Code::FailedPrecondition, "", "3 crashes");
     gate.open();
-    let heir = api
-        .create(with(Gate::spec(), json!({ "reuse": suspect })))
-        .await
-        .unwrap();
+    let heir = api.create(with(Gate::spec(), json!({ "reuse": suspect }))).await.unwrap();
     assert_eq!(api.learned(bystander).await, api.learned(heir).await);
 }
 
@@ -130,17 +103,11 @@ async fn a_system_that_was_redefined_does_not_inherit_answers() {
     drop(daemon);
 
     let old = gate.0.read("systems/counter.toml");
-    gate.0.write(
-        "systems/counter.toml",
-        &old.replace("counter.sh", "other.sh"),
-    );
+    gate.0.write("systems/counter.toml", &old.replace("counter.sh", "other.sh"));
     let daemon = gate.serve(&[]);
     daemon.owner().resume(id, None).await.unwrap();
     let job = daemon.owner().reaches(id, JobState::Refused).await;
-    assert!(
-        job.answers_kept && job.error.contains("other.sh"),
-        "{job:?}"
-    );
+    assert!(job.answers_kept && job.error.contains("other.sh"), "{job:?}");
 
     // A guest is not shown the difference, which quotes the operator's files.
     gate.0.write("systems/other.toml", &old);
@@ -150,13 +117,7 @@ async fn a_system_that_was_redefined_does_not_inherit_answers() {
     gate.open();
     let id = guest.create(json!({ "declared": "other" })).await.unwrap();
     guest.learned(id).await;
-    let id = guest
-        .create(with(Gate::spec(), json!({ "reuse": id })))
-        .await
-        .unwrap();
+    let id = guest.create(with(Gate::spec(), json!({ "reuse": id }))).await.unwrap();
     let error = guest.reaches(id, JobState::Refused).await.error;
-    assert!(
-        error.contains("another system") && !error.contains(".sh"),
-        "{error}"
-    );
+    assert!(error.contains("another system") && !error.contains(".sh"), "{error}");
 }

@@ -41,10 +41,7 @@ impl Gate {
 
     /// A daemon on which the system is declared.
     pub fn serve(&self, args: &[&str]) -> Daemon {
-        Daemon::start(
-            &self.0.path(""),
-            &[&["--systems", "systems"], args].concat(),
-        )
+        Daemon::start(&self.0.path(""), &[&["--systems", "systems"], args].concat())
     }
 
     pub fn spec() -> Value {

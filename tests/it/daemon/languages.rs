@@ -8,15 +8,8 @@ use super::gate::Gate;
 
 /// Runs a program at the root of the repository, and returns what it printed.
 fn output(command: &mut Command) -> String {
-    let output = command
-        .current_dir(env!("CARGO_MANIFEST_DIR"))
-        .output()
-        .unwrap();
-    assert!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
+    let output = command.current_dir(env!("CARGO_MANIFEST_DIR")).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
 }
 
@@ -26,18 +19,8 @@ fn learns(program: &str, script: &str, states: usize) {
     let daemon = gate.serve(&[]);
     for address in [&daemon.socket, &daemon.port] {
         let mut client = Command::new(program);
-        let printed = output(
-            client
-                .args([script, address])
-                .env("MYHILL_TOKEN", &daemon.token),
-        );
-        assert_eq!(
-            dot::read(&printed, &Default::default())
-                .unwrap()
-                .automaton
-                .states(),
-            states
-        );
+        let printed = output(client.args([script, address]).env("MYHILL_TOKEN", &daemon.token));
+        assert_eq!(dot::read(&printed, &Default::default()).unwrap().automaton.states(), states);
     }
 }
 

@@ -44,21 +44,12 @@ impl Daemon {
             .unwrap();
         let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
         let [port, socket] = [(); 2].map(|()| {
-            let line = lines
-                .next()
-                .unwrap_or_else(|| panic!("{:?}", std::fs::read_to_string(&log)));
-            line.unwrap()
-                .strip_prefix("listening on ")
-                .unwrap()
-                .to_owned()
+            let line =
+                lines.next().unwrap_or_else(|| panic!("{:?}", std::fs::read_to_string(&log)));
+            line.unwrap().strip_prefix("listening on ").unwrap().to_owned()
         });
         let token = std::fs::read_to_string(directory.join("state/token")).unwrap_or_default();
-        Self {
-            child,
-            socket,
-            port,
-            token: token.trim().to_owned(),
-        }
+        Self { child, socket, port, token: token.trim().to_owned() }
     }
 
     pub fn owner(&self) -> Api {
@@ -88,11 +79,7 @@ pub fn signal_and_wait(child: &mut Child, signal: Signal) -> ExitStatus {
 
 pub fn connect(address: &str, token: Option<&str>) -> Connection {
     let token = token.map(|token| Token::new(token).unwrap());
-    address
-        .parse::<Address>()
-        .unwrap()
-        .connect(token, None)
-        .unwrap()
+    address.parse::<Address>().unwrap().connect(token, None).unwrap()
 }
 
 /// The generated client, with its requests spelled out.
@@ -105,19 +92,9 @@ impl Api {
     }
 
     pub async fn request(&self, request_id: &str, spec: JobSpec) -> Result<u64, Status> {
-        let request = proto::CreateJobRequest {
-            spec: Some(spec),
-            request_id: request_id.to_owned(),
-        };
-        Ok(self
-            .0
-            .clone()
-            .create_job(request)
-            .await?
-            .into_inner()
-            .job
-            .unwrap()
-            .id)
+        let request =
+            proto::CreateJobRequest { spec: Some(spec), request_id: request_id.to_owned() };
+        Ok(self.0.clone().create_job(request).await?.into_inner().job.unwrap().id)
     }
 
     /// Creates the job whose spec has this JSON form.
@@ -126,11 +103,7 @@ impl Api {
     }
 
     pub async fn get(&self, job_id: u64) -> Result<Job, Status> {
-        let response = self
-            .0
-            .clone()
-            .get_job(proto::GetJobRequest { job_id })
-            .await?;
+        let response = self.0.clone().get_job(proto::GetJobRequest { job_id }).await?;
         Ok(response.into_inner().job.unwrap())
     }
 
@@ -139,57 +112,32 @@ impl Api {
         page_size: i32,
         page_token: &str,
     ) -> Result<(Vec<u64>, String), Status> {
-        let request = proto::ListJobsRequest {
-            page_size,
-            page_token: page_token.to_owned(),
-            name: None,
-        };
+        let request =
+            proto::ListJobsRequest { page_size, page_token: page_token.to_owned(), name: None };
         let page = self.0.clone().list_jobs(request).await?.into_inner();
-        Ok((
-            page.jobs.iter().map(|job| job.id).collect(),
-            page.next_page_token,
-        ))
+        Ok((page.jobs.iter().map(|job| job.id).collect(), page.next_page_token))
     }
 
     pub async fn cancel(&self, job_id: u64) -> Result<Job, Status> {
-        let response = self
-            .0
-            .clone()
-            .cancel_job(proto::CancelJobRequest { job_id })
-            .await?;
+        let response = self.0.clone().cancel_job(proto::CancelJobRequest { job_id }).await?;
         Ok(response.into_inner().job.unwrap())
     }
 
     pub async fn resume(&self, job_id: u64, spec: Option<Value>) -> Result<(), Status> {
         let spec = spec.map(|spec| json::write(&spec).unwrap());
-        self.0
-            .clone()
-            .resume_job(proto::ResumeJobRequest { job_id, spec })
-            .await
-            .map(drop)
+        self.0.clone().resume_job(proto::ResumeJobRequest { job_id, spec }).await.map(drop)
     }
 
     pub async fn delete(&self, job_id: u64) -> Result<(), Status> {
-        self.0
-            .clone()
-            .delete_job(proto::DeleteJobRequest { job_id })
-            .await
-            .map(drop)
+        self.0.clone().delete_job(proto::DeleteJobRequest { job_id }).await.map(drop)
     }
 
     /// Watches a job until it passes a test, which it must before it stops.
     pub async fn until(&self, job_id: u64, test: impl Fn(&Job) -> bool) -> Result<Job, Status> {
-        let mut updates = self
-            .0
-            .clone()
-            .watch_job(proto::WatchJobRequest { job_id })
-            .await?
-            .into_inner();
+        let mut updates =
+            self.0.clone().watch_job(proto::WatchJobRequest { job_id }).await?.into_inner();
         let mut job = Job::default();
-        while let Some(update) = tokio::time::timeout(PATIENCE, updates.message())
-            .await
-            .unwrap()?
-        {
+        while let Some(update) = tokio::time::timeout(PATIENCE, updates.message()).await.unwrap()? {
             job = update.job.unwrap();
             if test(&job) {
                 return Ok(job);
@@ -199,9 +147,7 @@ impl Api {
     }
 
     pub async fn reaches(&self, job_id: u64, state: JobState) -> Job {
-        self.until(job_id, |job| job.state() == state)
-            .await
-            .unwrap()
+        self.until(job_id, |job| job.state() == state).await.unwrap()
     }
 
     pub async fn parts(
@@ -209,14 +155,9 @@ impl Api {
         job_id: u64,
         format: proto::ModelFormat,
     ) -> Result<Vec<Part>, Status> {
-        let request = proto::GetModelRequest {
-            job_id,
-            format: format as i32,
-        };
-        let (mut stream, mut parts) = (
-            self.0.clone().get_model(request).await?.into_inner(),
-            Vec::new(),
-        );
+        let request = proto::GetModelRequest { job_id, format: format as i32 };
+        let (mut stream, mut parts) =
+            (self.0.clone().get_model(request).await?.into_inner(), Vec::new());
         while let Some(message) = stream.message().await? {
             parts.extend(message.part);
         }
@@ -228,12 +169,7 @@ impl Api {
             Part::Dot(text) => text,
             Part::Model(_) => panic!("DOT was asked for"),
         };
-        Ok(self
-            .parts(job_id, proto::ModelFormat::Dot)
-            .await?
-            .into_iter()
-            .map(text)
-            .collect())
+        Ok(self.parts(job_id, proto::ModelFormat::Dot).await?.into_iter().map(text).collect())
     }
 
     /// The model of a job that must finish.
@@ -245,13 +181,7 @@ impl Api {
 
 /// A random machine over three inputs.
 pub fn machine(kind: Kind, states: usize) -> Model {
-    random::named(random::machine(
-        &mut myhill::Rng::seed_from_u64(7),
-        kind,
-        states,
-        3,
-        3,
-    ))
+    random::named(random::machine(&mut myhill::Rng::seed_from_u64(7), kind, states, 3, 3))
 }
 
 pub fn simulated(model: &Model) -> Value {
@@ -260,9 +190,7 @@ pub fn simulated(model: &Model) -> Value {
 
 /// A spec with more fields.
 pub fn with(mut spec: Value, more: Value) -> Value {
-    spec.as_object_mut()
-        .unwrap()
-        .extend(more.as_object().unwrap().clone());
+    spec.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
     spec
 }
 
@@ -277,9 +205,7 @@ pub fn report(job: &Job) -> &proto::LearnReport {
 #[track_caller]
 pub fn refused<T: std::fmt::Debug>(result: Result<T, Status>, code: Code, field: &str, says: &str) {
     let status = result.unwrap_err();
-    let blamed = status
-        .get_details_bad_request()
-        .map(|bad| bad.field_violations[0].field.clone());
+    let blamed = status.get_details_bad_request().map(|bad| bad.field_violations[0].field.clone());
     assert_eq!(
         (status.code(), &*blamed.unwrap_or_default()),
         (code, field),

@@ -16,8 +16,7 @@ impl Nfa {
         let mut both = self.clone();
         both.initial.grow(self.len() + other.len());
         both.accepting.grow(self.len() + other.len());
-        both.accepting
-            .extend(other.accepting.ones().map(|q| shift(q).index()));
+        both.accepting.extend(other.accepting.ones().map(|q| shift(q).index()));
         let shifted = |targets: &Vec<State>| targets.iter().map(|q| shift(q.index())).collect();
         both.targets.extend(other.targets.iter().map(shifted));
         let left = self.initial.ones().map(State::new).collect();
@@ -150,9 +149,7 @@ impl Congruence {
             }
             next += 1;
         };
-        members
-            .iter()
-            .for_each(|q| self.saturated.remove(q.index()));
+        members.iter().for_each(|q| self.saturated.remove(q.index()));
         covered
     }
 }

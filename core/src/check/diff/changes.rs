@@ -122,10 +122,8 @@ impl Changes {
         let matching = match_states(machine(&left), machine(&right));
 
         // A row for each state of either machine, and the row of each new state.
-        let mut rows: Vec<[Option<State>; 2]> = State::range(matching.len())
-            .zip(matching)
-            .map(|(p, q)| [Some(p), q])
-            .collect();
+        let mut rows: Vec<[Option<State>; 2]> =
+            State::range(matching.len()).zip(matching).map(|(p, q)| [Some(p), q]).collect();
         let mut new_rows = vec![usize::MAX; new.state_names.len()];
         for (row, &[_, q]) in rows.iter().enumerate() {
             q.into_iter().for_each(|q| new_rows[q.index()] = row);
@@ -140,10 +138,8 @@ impl Changes {
                 }
             }
         }
-        let sides = [
-            Side::new(&old, (0..old.state_names.len()).collect()),
-            Side::new(&new, new_rows),
-        ];
+        let sides =
+            [Side::new(&old, (0..old.state_names.len()).collect()), Side::new(&new, new_rows)];
         let names = old.model.inputs.names().chain(new.model.inputs.names());
         let inputs: indexmap::IndexSet<&str> = names.collect();
         let inputs: Vec<_> = (inputs.into_iter())
@@ -250,12 +246,7 @@ impl<'a> Side<'a> {
                 parents.push(Some((q, a)));
             }
         }
-        Self {
-            document,
-            machine: machine(&document.model.automaton),
-            rows,
-            parents,
-        }
+        Self { document, machine: machine(&document.model.automaton), rows, parents }
     }
 
     fn label(&self, state: State) -> Option<&'a str> {

@@ -15,11 +15,7 @@ const LOOKAHEAD: usize = 8;
 
 /// For each old state, its new state. Both machines are over the same symbols.
 pub fn match_states(old: &Machine, new: &Machine) -> Vec<Option<State>> {
-    let mut scores = Scores {
-        old,
-        new,
-        table: Vec::new(),
-    };
+    let mut scores = Scores { old, new, table: Vec::new() };
     if old.len() * new.len() * old.input_count().max(1) > TABLE_LIMIT {
         return scores.greedy(1.0);
     }

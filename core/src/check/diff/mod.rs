@@ -60,13 +60,7 @@ pub fn diff(old: &Document, new: &Document) -> Result<Diff, Incomparable> {
     });
     let (inputs_added, inputs_removed) = (missing(after, before), missing(before, after));
     let same = word.is_none() && inputs_added.is_empty() && inputs_removed.is_empty();
-    let changes = || {
-        Some(Changes::new(
-            minimal(old, kind)?,
-            minimal(new, kind)?,
-            &shared,
-        ))
-    };
+    let changes = || Some(Changes::new(minimal(old, kind)?, minimal(new, kind)?, &shared));
     Ok(Diff {
         same,
         inputs_added,

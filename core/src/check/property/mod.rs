@@ -90,9 +90,7 @@ impl Display for Property {
             write!(f, "no forbidden trace")?;
         }
         for (word, event) in [("after", &self.after), ("until", &self.until)] {
-            event
-                .iter()
-                .try_for_each(|event| write!(f, " {word} {event}"))?;
+            event.iter().try_for_each(|event| write!(f, " {word} {event}"))?;
         }
         Ok(())
     }

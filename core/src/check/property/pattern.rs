@@ -17,10 +17,7 @@ pub struct Matcher {
 
 impl Matcher {
     pub fn new(event: &Event, inputs: &Alphabet<Input>, outputs: &Alphabet<Output>) -> Self {
-        Self {
-            inputs: select(&event.inputs, inputs),
-            outputs: select(&event.outputs, outputs),
-        }
+        Self { inputs: select(&event.inputs, inputs), outputs: select(&event.outputs, outputs) }
     }
 
     pub fn takes_input(&self, (input, _): Letter) -> bool {

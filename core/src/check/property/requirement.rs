@@ -179,17 +179,13 @@ impl Requirement {
             Form::Always(event) => {
                 let event = matcher(event);
                 let is_asked = |letter: Letter| letter.0.is_some() && event.takes_input(letter);
-                scope.search(machine, |inside, l| {
-                    inside && is_asked(l) && !event.matches(l)
-                })
+                scope.search(machine, |inside, l| inside && is_asked(l) && !event.matches(l))
             }
             Form::Reachable(event) => {
                 let hopeful = can_reach(machine, &matcher(event));
                 let start = scope.after_reset(machine);
                 let next = |inside, letter| [scope.next(inside, letter)];
-                search(machine, [start], next, |q, inside| {
-                    inside && !hopeful[q.index()]
-                })
+                search(machine, [start], next, |q, inside| inside && !hopeful[q.index()])
             }
             Form::Forbidden(document, letters) => {
                 let letters: Vec<_> = letters.iter().map(|e| e.as_ref().map(matcher)).collect();
@@ -200,10 +196,7 @@ impl Requirement {
 }
 
 fn forbidden(path: String, text: &str, inputs: &Alphabet<Input>) -> Result<Form, PropertyError> {
-    let options = ReadOptions {
-        kind: Some(Kind::Dfa),
-        initial: None,
-    };
+    let options = ReadOptions { kind: Some(Kind::Dfa), initial: None };
     let document = match dot::read_any(text, &options) {
         Ok(document) => document,
         Err(error) => return Err(PropertyError::BadFile(path, error)),
@@ -280,9 +273,7 @@ fn search_forbidden(
         taken.map(|edge| edge.1)
     };
     let accepting: Vec<bool> = document.states().map(|q| q.1 == Output::ACCEPT).collect();
-    search(machine, document.initial(), next, |_, q| {
-        accepting[q.index()]
-    })
+    search(machine, document.initial(), next, |_, q| accepting[q.index()])
 }
 
 /// A shortest word that takes the machine and a nondeterministic monitor to a bad pair of states.

@@ -28,11 +28,7 @@ impl Coverage {
                 let previous = tree
                     .parent(parent)
                     .map(|(above, a)| machine.transition(states[above.index()], a));
-                coverage.add(
-                    previous,
-                    machine.transition(states[parent.index()], input),
-                    input,
-                );
+                coverage.add(previous, machine.transition(states[parent.index()], input), input);
             }
         }
         coverage

@@ -112,34 +112,16 @@ impl<'a> Map<'a> {
 /// How unusual each transition is. One that does what its state does on many inputs, or what its
 /// input does in many states, is likely a default case, and hides nothing.
 fn rarities(machine: &Machine, sinks: &[bool]) -> Vec<f64> {
-    let transitions = || {
-        machine
-            .states()
-            .flat_map(|q| machine.inputs().map(move |a| (q, a)))
-    };
+    let transitions = || machine.states().flat_map(|q| machine.inputs().map(move |a| (q, a)));
     let keys = |(q, a)| {
         let looping = machine.target(q, a) == q && !sinks[q.index()];
-        let effect = (
-            machine.output(q, a),
-            (!looping).then(|| machine.target(q, a)),
-        );
-        [
-            (Some(q), None, effect),
-            (None, Some(a), effect),
-            (None, None, effect),
-        ]
+        let effect = (machine.output(q, a), (!looping).then(|| machine.target(q, a)));
+        [(Some(q), None, effect), (None, Some(a), effect), (None, None, effect)]
     };
     let mut counts = FxHashMap::<_, f64>::default();
-    transitions()
-        .flat_map(keys)
-        .for_each(|key| *counts.entry(key).or_default() += 1.0);
-    let rarity = |t| {
-        keys(t)
-            .iter()
-            .zip(RARITY)
-            .map(|(key, power)| counts[key].powf(-power))
-            .product()
-    };
+    transitions().flat_map(keys).for_each(|key| *counts.entry(key).or_default() += 1.0);
+    let rarity =
+        |t| keys(t).iter().zip(RARITY).map(|(key, power)| counts[key].powf(-power)).product();
     transitions().map(rarity).collect()
 }
 
@@ -147,10 +129,8 @@ fn rarities(machine: &Machine, sinks: &[bool]) -> Vec<f64> {
 /// in "don't care". A hypothesis does as it likes there, so its shortest ways may be misuse.
 fn misuses(machine: &Machine, tree: &Tree) -> Vec<bool> {
     let mut misuses = vec![false; machine.len() * machine.input_count()];
-    let unanswerable: Vec<_> = tree
-        .edges(0)
-        .filter(|edge| tree.output(edge.2) == Output::DONT_CARE)
-        .collect();
+    let unanswerable: Vec<_> =
+        tree.edges(0).filter(|edge| tree.output(edge.2) == Output::DONT_CARE).collect();
     if unanswerable.is_empty() {
         return misuses;
     }
@@ -161,10 +141,7 @@ fn misuses(machine: &Machine, tree: &Tree) -> Vec<bool> {
             .map(|(parent, a)| machine.transition(states[parent.index()], a))
     };
     let mut safe = misuses.clone();
-    for (.., node) in tree
-        .edges(0)
-        .filter(|edge| tree.output(edge.2).is_definite())
-    {
+    for (.., node) in tree.edges(0).filter(|edge| tree.output(edge.2).is_definite()) {
         transitions(node).for_each(|t| safe[t] = true);
     }
     for t in unanswerable
@@ -180,10 +157,7 @@ fn search(machine: &Machine, avoided: &[bool], from: State) -> Ways {
     let mut ways = vec![None; machine.len()];
     let mut queue = std::collections::VecDeque::from([(from, 0)]);
     while let Some((q, steps)) = queue.pop_front() {
-        for a in machine
-            .inputs()
-            .filter(|&a| !avoided[machine.transition(q, a)])
-        {
+        for a in machine.inputs().filter(|&a| !avoided[machine.transition(q, a)]) {
             let target = machine.target(q, a);
             if target != from && ways[target.index()].is_none() {
                 ways[target.index()] = Some((q, steps + 1));

@@ -58,19 +58,11 @@ impl Walk {
     /// The cost of fruitless tests after which a hypothesis is accepted.
     fn budget(&self, observations: &Observations, states: usize, pairs: f64) -> f64 {
         // A counterexample that led to no more states, as one of noise does, says nothing.
-        let fruitful: f64 = self
-            .finds
-            .iter()
-            .filter(|find| find.0 < states)
-            .map(|find| find.1)
-            .sum();
+        let fruitful: f64 =
+            self.finds.iter().filter(|find| find.0 < states).map(|find| find.1).sum();
         let Interface { sort, inputs, .. } = observations.interface();
         let floor = FLOOR / inputs.len().max(2) as f64
-            * if *sort == Sort::Stepwise {
-                1.0
-            } else {
-                WHOLE_WORD_FLOOR
-            };
+            * if *sort == Sort::Stepwise { 1.0 } else { WHOLE_WORD_FLOOR };
         (COST_PER_PAIR * pairs).max(floor).max(PATIENCE * fruitful) * self.effort
     }
 
@@ -84,18 +76,12 @@ impl Walk {
         let inputs = machine.input_count();
         let pairs = (machine.len() * inputs * inputs.max(FEWEST_INPUTS)) as f64;
         let budget = self.budget(observations, machine.len(), pairs);
-        let Interface {
-            sort, dont_care, ..
-        } = *observations.interface();
+        let Interface { sort, dont_care, .. } = *observations.interface();
         // A test that the cache answers counts too, or a system with few words would never pass.
         let mut spent = observations.backing().total() as f64;
         while spent < budget {
             // Tests show where the system does not care, so the map is then drawn again and again.
-            let stage = if dont_care {
-                budget.min(2.0 * spent + 100.0)
-            } else {
-                budget
-            };
+            let stage = if dont_care { budget.min(2.0 * spent + 100.0) } else { budget };
             let (map, coverage) = (
                 Map::new(&machine, observations.tree(), self.reset_cost),
                 Coverage::new(&machine, observations.tree()),
@@ -107,11 +93,7 @@ impl Walk {
                 let (mut tests, mut planned) = (Vec::new(), spent);
                 while tests.len() < observations.batch_size() && planned < stage {
                     let chained = sort == Sort::Stepwise && !dont_care;
-                    let test = if chained {
-                        walker.chain(longest)
-                    } else {
-                        walker.word()
-                    };
+                    let test = if chained { walker.chain(longest) } else { walker.word() };
                     planned += (1 + test.len()) as f64;
                     tests.push(test);
                 }
@@ -128,10 +110,8 @@ impl Walk {
                             .is_some_and(|end| tree.output(end) == Output::DONT_CARE)
                 };
                 let worth = |test| if blank(test) { BLANK_WORTH } else { 1.0 };
-                spent += tests
-                    .iter()
-                    .map(|test| worth(test) * (1 + test.len()) as f64)
-                    .sum::<f64>();
+                spent +=
+                    tests.iter().map(|test| worth(test) * (1 + test.len()) as f64).sum::<f64>();
             }
         }
         Ok(None)
@@ -165,11 +145,7 @@ fn sweep(
             <= SWEEP
     };
     let longest = (0..SWEEP_LENGTH).take_while(affordable).last().unwrap_or(0);
-    let shortest = if observations.interface().sort == Sort::Stepwise {
-        longest
-    } else {
-        0
-    };
+    let shortest = if observations.interface().sort == Sort::Stepwise { longest } else { 0 };
     first_failure(
         observations,
         hypothesis,

@@ -100,10 +100,7 @@ impl<'a> Walker<'a> {
             let Some((source, input)) = self.goal(weighted) else {
                 break;
             };
-            let known = self
-                .coverage
-                .transition(self.map.machine.transition(source, input))
-                > 0.0;
+            let known = self.coverage.transition(self.map.machine.transition(source, input)) > 0.0;
             self.travel(source);
             self.push(input);
             if known && self.chance(SWARM) {
@@ -127,8 +124,7 @@ impl<'a> Walker<'a> {
 
     pub fn push(&mut self, input: Input) {
         let transition = self.map.machine.transition(self.state, input);
-        self.coverage
-            .add(self.previous.replace(transition), transition, input);
+        self.coverage.add(self.previous.replace(transition), transition, input);
         self.state = self.map.machine.target(self.state, input);
         self.word.push(input);
     }
@@ -156,28 +152,19 @@ impl<'a> Walker<'a> {
     pub fn goal(&mut self, weighted: bool) -> Option<(State, Input)> {
         let machine = self.map.machine;
         let mut best = (f64::MIN, None);
-        while self
-            .untaken
-            .pop_if(|&mut t| self.coverage.transition(t) > 0.0)
-            .is_some()
-        {}
+        while self.untaken.pop_if(|&mut t| self.coverage.transition(t) > 0.0).is_some() {}
         let touring = !self.untaken.is_empty();
         for draw in 0..DRAWS {
             let t = match self.untaken.len() {
                 0 if weighted => self.rng.sample(&self.map.by_goal),
                 0 => self.rng.random_range(0..self.map.goals.len()),
                 untaken => {
-                    self.untaken[if draw == 0 {
-                        untaken - 1
-                    } else {
-                        self.rng.random_range(0..untaken)
-                    }]
+                    self.untaken
+                        [if draw == 0 { untaken - 1 } else { self.rng.random_range(0..untaken) }]
                 }
             };
-            let (source, input) = (
-                State::new(t / machine.input_count()),
-                Input::new(t % machine.input_count()),
-            );
+            let (source, input) =
+                (State::new(t / machine.input_count()), Input::new(t % machine.input_count()));
             let Some(depth) = self.map.distance(State::INITIAL, source) else {
                 // Only misuse leads there.
                 self.untaken.retain(|&other| other != t);
@@ -217,14 +204,11 @@ impl<'a> Walker<'a> {
     fn wander(&mut self, weighted: bool) {
         let mean = if self.chance(LONG) { LONG_STEPS } else { STEPS };
         for _ in 0..=self.length(mean) {
-            let (last, previous) = (
-                self.word.last().copied(),
-                self.previous.expect("after the goal"),
-            );
+            let (last, previous) =
+                (self.word.last().copied(), self.previous.expect("after the goal"));
             let repeat = |a| if last == Some(a) { REPEAT } else { 1.0 };
-            let input = self.draw(weighted, |coverage, a| {
-                repeat(a) * coverage.novelty(previous, a)
-            });
+            let input =
+                self.draw(weighted, |coverage, a| repeat(a) * coverage.novelty(previous, a));
             self.push(input);
             if self.leaves_sink() {
                 return;
@@ -235,11 +219,7 @@ impl<'a> Walker<'a> {
     fn draw(&mut self, weighted: bool, factor: impl Fn(&Coverage, Input) -> f64) -> Input {
         let machine = self.map.machine;
         let share = |a| {
-            if weighted {
-                self.map.steps[machine.transition(self.state, a)]
-            } else {
-                1.0
-            }
+            if weighted { self.map.steps[machine.transition(self.state, a)] } else { 1.0 }
         };
         let weight = |a| share(a) * factor(&self.coverage, a);
         let mut left = self.rng.random::<f64>() * machine.inputs().map(weight).sum::<f64>();
@@ -259,15 +239,9 @@ impl<'a> Walker<'a> {
             self.push(input);
         }
         for _ in 0..self.length(SWARM_LENGTH) {
-            let alive: Word = inputs
-                .iter()
-                .copied()
-                .filter(|&a| !self.map.is_dead_end(self.state, a))
-                .collect();
-            let input = *alive
-                .choose(self.rng)
-                .or(inputs.choose(self.rng))
-                .expect("at least one");
+            let alive: Word =
+                inputs.iter().copied().filter(|&a| !self.map.is_dead_end(self.state, a)).collect();
+            let input = *alive.choose(self.rng).or(inputs.choose(self.rng)).expect("at least one");
             self.push(input);
             if self.leaves_sink() {
                 return;
@@ -285,10 +259,7 @@ impl<'a> Walker<'a> {
             let others = (0..RELATIVES)
                 .map(|_| State::new(self.rng.random_range(0..self.map.machine.len())));
             let likeness = |&other: &State| {
-                self.map
-                    .separators
-                    .separator(self.state, other)
-                    .map(|word| word.len())
+                self.map.separators.separator(self.state, other).map(|word| word.len())
             };
             state = others.max_by_key(likeness).map_or(state, State::index);
         }

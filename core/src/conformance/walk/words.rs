@@ -35,20 +35,11 @@ impl Walker<'_> {
             self.swarm(input, false);
         }
         let ghost = State::new(self.rng.random_range(0..machine.len()));
-        let guide = if self.map.sinks[self.state.index()] {
-            ghost
-        } else {
-            self.state
-        };
+        let guide = if self.map.sinks[self.state.index()] { ghost } else { self.state };
         let mean = *MEAN_STEPS.choose(self.rng).expect("some means");
         let end = self.roam(guide, mean);
         let other = if guide == ghost { end } else { ghost };
-        for input in self
-            .map
-            .separators
-            .separator(self.state, other)
-            .unwrap_or_default()
-        {
+        for input in self.map.separators.separator(self.state, other).unwrap_or_default() {
             if self.map.misuses[machine.transition(self.state, input)] {
                 break;
             }
@@ -61,12 +52,8 @@ impl Walker<'_> {
     fn roam(&mut self, mut guide: State, mean: f64) -> State {
         let machine = self.map.machine;
         for _ in 0..random::length(self.rng, mean) {
-            let alive = machine
-                .inputs()
-                .filter(|&a| !self.map.is_dead_end(guide, a));
-            let input = alive
-                .choose(self.rng)
-                .filter(|_| self.rng.random_bool(CAUTION));
+            let alive = machine.inputs().filter(|&a| !self.map.is_dead_end(guide, a));
+            let input = alive.choose(self.rng).filter(|_| self.rng.random_bool(CAUTION));
             let input = input.unwrap_or_else(|| random::input(self.rng, machine.input_count()));
             self.push(input);
             guide = machine.target(guide, input);

@@ -41,9 +41,7 @@ pub fn interpret(mut graph: Graph, asked: Option<Kind>) -> Result<Draft, Problem
     };
     let mut draft = Draft::new(kind, offset);
     draft.initial = starts;
-    let mut red = reader
-        .state_nodes()
-        .filter(|(_, n)| n.look.red == Some(true));
+    let mut red = reader.state_nodes().filter(|(_, n)| n.look.red == Some(true));
     if let (Some((node, _)), None) = (red.next(), red.next()) {
         draft.red = reader.states[node];
     }
@@ -159,21 +157,13 @@ impl Reader<'_> {
                 Kind::Dfa | Kind::Rfsa => Output::verdict(is_accepting(node.look)),
                 Kind::Moore => {
                     let text = node.look.label.map(|_| self.label(node.look));
-                    let text = if named {
-                        text.and_then(state_output)
-                    } else {
-                        text
-                    };
+                    let text = if named { text.and_then(state_output) } else { text };
                     let missing = || Cause::NoStateOutput(self.name(index)).at(node.offset);
                     let output = label::symbol(text.ok_or_else(missing)?);
                     draft.outputs.intern(&output)
                 }
             };
-            draft.states.push(DraftState {
-                name: self.name(index),
-                output,
-                offset: node.offset,
-            });
+            draft.states.push(DraftState { name: self.name(index), output, offset: node.offset });
         }
         Ok(())
     }

@@ -128,11 +128,7 @@ impl Draft {
         let assumption = |(what, label)| format!("assuming that {what}, as in {label:?}");
         Ok(Document {
             state_names: order.iter().map(name).collect(),
-            model: Model {
-                inputs: self.inputs,
-                outputs,
-                automaton,
-            },
+            model: Model { inputs: self.inputs, outputs, automaton },
             unfinished: self.unfinished,
             assumptions: self.assumptions.into_iter().map(assumption).collect(),
         })

@@ -68,10 +68,7 @@ pub(in crate::format) struct Problem {
 
 impl Cause {
     pub(in crate::format) fn at(self, offset: usize) -> Problem {
-        Problem {
-            offset,
-            cause: Box::new(self),
-        }
+        Problem { offset, cause: Box::new(self) }
     }
 }
 

@@ -111,16 +111,14 @@ pub fn lines(text: &str) -> Vec<&str> {
 /// The positions of a separator outside all brackets.
 pub fn separators(text: &str, separator: u8) -> impl Iterator<Item = usize> {
     let mut depth = 0usize;
-    text.bytes()
-        .enumerate()
-        .filter_map(move |(position, byte)| {
-            match byte {
-                b'(' | b'[' | b'{' => depth += 1,
-                b')' | b']' | b'}' => depth = depth.saturating_sub(1),
-                _ => {}
-            }
-            (byte == separator && depth == 0).then_some(position)
-        })
+    text.bytes().enumerate().filter_map(move |(position, byte)| {
+        match byte {
+            b'(' | b'[' | b'{' => depth += 1,
+            b')' | b']' | b'}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        (byte == separator && depth == 0).then_some(position)
+    })
 }
 
 /// The items of a list with commas. A text with a blank item, such as a lone comma, is no list.

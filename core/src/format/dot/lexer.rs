@@ -102,10 +102,7 @@ impl<'a> Lexer<'a> {
         self.offset += word.len();
         match KEYWORDS.iter().find(|key| key.eq_ignore_ascii_case(word)) {
             Some(keyword) => Token::Fixed(keyword),
-            None => Token::Id(Text {
-                value: word.into(),
-                html: false,
-            }),
+            None => Token::Id(Text { value: word.into(), html: false }),
         }
     }
 

@@ -37,11 +37,7 @@ pub fn read_document(text: &str, options: &ReadOptions) -> Result<Document, Read
 
 /// Reads DOT or, if the text starts with a brace, which no DOT does, [JSON](super::json).
 pub fn read_any(text: &str, options: &ReadOptions) -> Result<Document, ReadError> {
-    match text
-        .trim_start_matches('\u{feff}')
-        .trim_start()
-        .starts_with('{')
-    {
+    match text.trim_start_matches('\u{feff}').trim_start().starts_with('{') {
         true => super::json::read_document(text, options),
         false => read_document(text, options),
     }

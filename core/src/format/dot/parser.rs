@@ -90,10 +90,7 @@ pub fn parse(text: &str) -> Result<Graph<'_>, Problem> {
         lexer,
         token,
         offset,
-        graph: Graph {
-            offset,
-            ..Graph::default()
-        },
+        graph: Graph { offset, ..Graph::default() },
         defaults: Defaults::default(),
         open: Vec::new(),
         named: FxHashMap::default(),
@@ -240,12 +237,8 @@ impl<'a> Parser<'a> {
                 return Err(self.too_large("edges", MAX_TRANSITIONS));
             }
             for &source in &self.endpoints[sources] {
-                let edge = |&target| Edge {
-                    offset,
-                    source,
-                    target,
-                    look: look.or(self.defaults.edge),
-                };
+                let edge =
+                    |&target| Edge { offset, source, target, look: look.or(self.defaults.edge) };
                 let edges = self.endpoints[targets.clone()].iter().map(edge);
                 self.graph.edges.extend(edges);
             }

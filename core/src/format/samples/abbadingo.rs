@@ -52,10 +52,8 @@ pub(super) fn read(text: &str, draft: &mut Draft) -> Result<(), ReadError> {
         return Err(Cause::WrongCount { declared, found }.at(header_line));
     }
     // Where letters are numbered from 0, the header also names those that no word uses.
-    let is_numbered = |name: &str| {
-        name.parse()
-            .is_ok_and(|i: usize| i < size && i.to_string() == name)
-    };
+    let is_numbered =
+        |name: &str| name.parse().is_ok_and(|i: usize| i < size && i.to_string() == name);
     if draft.inputs.names().all(is_numbered) {
         for letter in 0..size {
             draft.letter(&letter.to_string(), header_line)?;

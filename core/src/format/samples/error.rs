@@ -40,11 +40,7 @@ pub enum Cause {
         if *accepted { "accepted" } else { "rejected" },
         if *accepted { "rejected" } else { "accepted" },
     )]
-    Conflict {
-        word: String,
-        accepted: bool,
-        other_line: usize,
-    },
+    Conflict { word: String, accepted: bool, other_line: usize },
     #[error("the wildcards up to here expand to more than {0} letters")]
     TooManyWildcards(usize),
     #[error("there are more than {0} different letters")]

@@ -57,12 +57,8 @@ pub fn read(text: &str) -> Result<Samples, ReadError> {
 
 /// The verdict that a label stands for.
 fn label(text: &str) -> Option<Output> {
-    const ACCEPT: &[&str] = &[
-        "+", "1", "1.0", "true", "yes", "accept", "accepted", "positive",
-    ];
-    const REJECT: &[&str] = &[
-        "-", "0", "0.0", "false", "no", "reject", "rejected", "negative",
-    ];
+    const ACCEPT: &[&str] = &["+", "1", "1.0", "true", "yes", "accept", "accepted", "positive"];
+    const REJECT: &[&str] = &["-", "0", "0.0", "false", "no", "reject", "rejected", "negative"];
     let among = |names: &[&str]| names.iter().any(|name| name.eq_ignore_ascii_case(text));
     match text {
         "?" => Some(Output::DONT_CARE),
@@ -111,8 +107,7 @@ impl Draft {
         for a in self.words.iter_mut().flat_map(|(word, ..)| word) {
             *a = renamed[a.index()];
         }
-        self.words
-            .sort_by(|a, b| shortlex(&a.0).cmp(&shortlex(&b.0)));
+        self.words.sort_by(|a, b| shortlex(&a.0).cmp(&shortlex(&b.0)));
         let clashes = self.words.array_windows();
         let clashes = clashes.filter(|[a, b]| a.1 != b.1 && a.0 == b.0);
         if let Some([earlier, later]) = clashes.min_by_key(|[_, later]| later.2) {

@@ -31,16 +31,13 @@ pub(super) fn read(text: &str, draft: &mut Draft) -> Result<(), ReadError> {
 
 /// Whether blanks separate the letters. One stray blank must not turn all other words into letters.
 fn has_spaced_letters(rows: &[Row]) -> Result<bool, ReadError> {
-    let (spaced, solid): (Vec<&Row>, Vec<&Row>) = rows
-        .iter()
-        .partition(|row| row.word.contains(char::is_whitespace));
+    let (spaced, solid): (Vec<&Row>, Vec<&Row>) =
+        rows.iter().partition(|row| row.word.contains(char::is_whitespace));
     let Some(first) = spaced.first() else {
         return Ok(false);
     };
-    let letters: FxHashSet<&str> = spaced
-        .iter()
-        .flat_map(|row| row.word.split_whitespace())
-        .collect();
+    let letters: FxHashSet<&str> =
+        spaced.iter().flat_map(|row| row.word.split_whitespace()).collect();
     let is_stranger = |row: &&&Row| row.word.chars().count() > 1 && !letters.contains(&*row.word);
     if solid.iter().filter(is_stranger).count() > spaced.len() {
         return Err(Cause::StrayBlank(excerpt(&first.word)).at(first.line));
@@ -60,12 +57,7 @@ fn add(rows: Vec<Row>, draft: &mut Draft, letters: fn(&str) -> Vec<&str>) -> Res
 fn expand(rows: Vec<Row>, draft: &mut Draft) -> Result<(), ReadError> {
     let bits = [draft.letter("0", 1)?, draft.letter("1", 1)?];
     let mut letters = 0usize;
-    for Row {
-        word,
-        verdict,
-        line,
-    } in rows
-    {
+    for Row { word, verdict, line } in rows {
         let wildcards = word.matches('X').count();
         let count = 2usize.saturating_pow(wildcards.try_into().unwrap_or(u32::MAX));
         if wildcards > 0 {
@@ -83,9 +75,7 @@ fn expand(rows: Vec<Row>, draft: &mut Draft) -> Result<(), ReadError> {
                 }
                 _ => bits[usize::from(letter == b'1')],
             };
-            draft
-                .words
-                .push((word.bytes().map(letter).collect(), verdict, line));
+            draft.words.push((word.bytes().map(letter).collect(), verdict, line));
         }
     }
     Ok(())
@@ -102,22 +92,14 @@ fn split(text: &str) -> Result<Vec<Row>, ReadError> {
             Err(error) => errors.push(error),
         }
     }
-    Err(errors
-        .into_iter()
-        .rev()
-        .max_by_key(progress)
-        .expect("there are separators"))
+    Err(errors.into_iter().rev().max_by_key(progress).expect("there are separators"))
 }
 
 fn split_at(text: &str, separator: u8) -> Result<Vec<Row>, ReadError> {
     // The reader skips empty lines without a word, so it gets only those that are counted here.
     let lines = (1..).zip(text.lines());
     let lines: Vec<(usize, &str)> = lines.filter(|(_, line)| !is_skipped(line)).collect();
-    let body = lines
-        .iter()
-        .map(|line| line.1)
-        .collect::<Vec<_>>()
-        .join("\n");
+    let body = lines.iter().map(|line| line.1).collect::<Vec<_>>().join("\n");
     let mut reader = csv::ReaderBuilder::new()
         .delimiter(separator)
         .has_headers(false)
@@ -127,9 +109,7 @@ fn split_at(text: &str, separator: u8) -> Result<Vec<Row>, ReadError> {
     let (mut named, mut width) = (None, 2);
     let mut rows = Vec::with_capacity(lines.len());
     for (i, &(line, raw)) in lines.iter().enumerate() {
-        reader
-            .read_record(&mut record)
-            .expect("it is text, and in memory");
+        reader.read_record(&mut record).expect("it is text, and in memory");
         if record.as_slice().contains('\n') {
             return Err(Cause::OpenQuote.at(line));
         }
@@ -139,17 +119,12 @@ fn split_at(text: &str, separator: u8) -> Result<Vec<Row>, ReadError> {
             (named, width) = (Some(columns), record.len());
             continue;
         }
-        let [Some(word), Some(name)] = named
-            .unwrap_or([0, 1])
-            .map(|i| record.get(i).map(str::trim))
+        let [Some(word), Some(name)] =
+            named.unwrap_or([0, 1]).map(|i| record.get(i).map(str::trim))
         else {
             return Err(Cause::NoLabel(excerpt(raw)).at(line));
         };
-        if record
-            .iter()
-            .skip(width)
-            .any(|cell| !cell.trim().is_empty())
-        {
+        if record.iter().skip(width).any(|cell| !cell.trim().is_empty()) {
             return Err(Cause::ExtraColumn(separator.into()).at(line));
         }
         let verdict = label(name).ok_or_else(|| match name {
@@ -157,11 +132,7 @@ fn split_at(text: &str, separator: u8) -> Result<Vec<Row>, ReadError> {
             _ => Cause::UnknownLabel(excerpt(name)).at(line),
         })?;
         let word = if word == "ε" { "" } else { word }.to_owned();
-        rows.push(Row {
-            word,
-            verdict,
-            line,
-        });
+        rows.push(Row { word, verdict, line });
     }
     Ok(rows)
 }
@@ -177,9 +148,7 @@ fn is_skipped(line: &str) -> bool {
 fn headings(row: &csv::StringRecord) -> Option<[usize; 2]> {
     let cells: Vec<String> = row.iter().map(|cell| cell.trim().to_lowercase()).collect();
     let find = |names: &[&str]| {
-        cells
-            .iter()
-            .position(|cell| names.iter().any(|name| cell.starts_with(name)))
+        cells.iter().position(|cell| names.iter().any(|name| cell.starts_with(name)))
     };
     let columns = match (find(WORD_HEADINGS), find(LABEL_HEADINGS), cells.len()) {
         (Some(word), Some(label), _) => [word, label],

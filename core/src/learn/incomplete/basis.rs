@@ -53,10 +53,7 @@ impl Basis {
 
     /// Whether a DFA on the basis is known to agree with the tree.
     pub fn explains(&self, observations: &Observations) -> bool {
-        observations
-            .tree()
-            .disagreement(&self.guess(observations).into())
-            .is_none()
+        observations.tree().disagreement(&self.guess(observations).into()).is_none()
     }
 
     fn promote(&mut self, node: Node, observations: &mut Observations) -> Result<(), Stop> {
@@ -68,14 +65,11 @@ impl Basis {
         }
         let inputs = Input::range(observations.interface().inputs.len());
         let queries: Vec<Query> = inputs.map(|a| query(node, vec![a])).collect();
-        let successors = observations
-            .ask(&queries)?
-            .into_iter()
-            .map(|node| Successor {
-                node,
-                candidates: State::range(self.nodes.len()).collect(),
-                stuck: false,
-            });
+        let successors = observations.ask(&queries)?.into_iter().map(|node| Successor {
+            node,
+            candidates: State::range(self.nodes.len()).collect(),
+            stuck: false,
+        });
         self.frontier.extend(successors);
         Ok(())
     }
@@ -84,10 +78,7 @@ impl Basis {
     fn identify(&mut self, observations: &mut Observations) -> Result<(), Stop> {
         loop {
             let tree = observations.tree();
-            for Successor {
-                node, candidates, ..
-            } in &mut self.frontier
-            {
+            for Successor { node, candidates, .. } in &mut self.frontier {
                 observations.check_time()?;
                 candidates.retain(|q| tree.witness(*node, self.nodes[q.index()], true).is_none());
             }
@@ -123,10 +114,7 @@ impl Basis {
         let outer = self.frontier.iter().map(|s| (s.node, s.candidates[0]));
         for (node, target) in inner.chain(outer) {
             if let Some((parent, a)) = tree.parent(node) {
-                let source = self
-                    .nodes
-                    .get_index_of(&parent)
-                    .expect("it is prefix-closed");
+                let source = self.nodes.get_index_of(&parent).expect("it is prefix-closed");
                 machine.set_target(State::new(source), a, target);
             }
         }
@@ -164,33 +152,19 @@ impl Basis {
 }
 
 pub(super) fn query(from: Node, word: Word) -> Query {
-    Query {
-        from,
-        word,
-        ..Query::default()
-    }
+    Query { from, word, ..Query::default() }
 }
 
 /// The suffix, not yet asked after `node`, that is sure to rule out the most candidates.
 fn separator(tree: &Tree, node: Node, candidates: &[Node]) -> Option<Word> {
-    let output = |from, suffix: &Word| {
-        tree.find(from, suffix)
-            .map_or(Output::NONE, |end| tree.output(end))
-    };
+    let output =
+        |from, suffix: &Word| tree.find(from, suffix).map_or(Output::NONE, |end| tree.output(end));
     let pairs = (0..candidates.len()).flat_map(|j| (0..j).map(move |i| (i, j)));
     let suffixes = pairs.filter_map(|(i, j)| tree.witness(candidates[i], candidates[j], true));
     let fresh = suffixes.filter(|suffix| is_promising(tree, node, suffix));
     fresh.take(SUFFIXES).min_by_key(|suffix| {
-        let count = |verdict| {
-            candidates
-                .iter()
-                .filter(|&&q| output(q, suffix) == verdict)
-                .count()
-        };
-        (
-            std::cmp::Reverse(count(Output::ACCEPT).min(count(Output::REJECT))),
-            suffix.len(),
-        )
+        let count = |verdict| candidates.iter().filter(|&&q| output(q, suffix) == verdict).count();
+        (std::cmp::Reverse(count(Output::ACCEPT).min(count(Output::REJECT))), suffix.len())
     })
 }
 

@@ -50,10 +50,8 @@ impl Blanks {
     ) -> Result<Closing, Halt> {
         let inputs = observations.interface().inputs.len();
         let lower = lower_rows(upper, inputs);
-        let cells = upper
-            .iter()
-            .chain(&lower)
-            .map(|row| fill(row, &self.columns, budget, observations));
+        let cells =
+            upper.iter().chain(&lower).map(|row| fill(row, &self.columns, budget, observations));
         let cells = cells.collect::<Result<Vec<_>, _>>()?;
 
         let mut formula = Formula::new(budget, observations);
@@ -62,29 +60,22 @@ impl Blanks {
             Output::DONT_CARE => *blanks.entry(cell).or_insert_with(|| formula.variable()),
             verdict => formula.constant(verdict == Output::ACCEPT),
         };
-        let rows: Vec<Vec<Lit>> = cells
-            .iter()
-            .map(|row| row.iter().map(&mut literal).collect())
-            .collect();
+        let rows: Vec<Vec<Lit>> =
+            cells.iter().map(|row| row.iter().map(&mut literal).collect()).collect();
         let (upper_cells, lower_cells) = rows.split_at(upper.len());
 
         // For each lower row: that it appears above, and which upper row it equals.
         let closed = formula.variables(lower.len());
         let mut equals = Vec::new();
         for (row, &closed) in lower_cells.iter().zip(&closed) {
-            let choices = upper_cells
-                .iter()
-                .map(|other| equality(&mut formula, row, other));
+            let choices = upper_cells.iter().map(|other| equality(&mut formula, row, other));
             let choices = choices.collect::<Result<Vec<_>, _>>()?;
             formula.add(&[&choices[..], &[!closed]].concat())?;
             equals.push(choices);
         }
         if !formula.solve(&closed)? {
             let core = minimal_core(&mut formula, &closed)?;
-            let rows = lower
-                .into_iter()
-                .zip(closed)
-                .filter(|(_, closed)| core.contains(closed));
+            let rows = lower.into_iter().zip(closed).filter(|(_, closed)| core.contains(closed));
             return Ok(Closing::Core(rows.map(|(row, _)| row).collect()));
         }
 
@@ -105,9 +96,7 @@ impl Blanks {
 
 impl TableLearner for Blanks {
     fn refine(&mut self, counterexample: &[Input]) {
-        let suffixes = (0..counterexample.len())
-            .rev()
-            .map(|i| counterexample[i..].to_vec());
+        let suffixes = (0..counterexample.len()).rev().map(|i| counterexample[i..].to_vec());
         self.columns.extend(suffixes);
     }
 
@@ -120,9 +109,7 @@ impl TableLearner for Blanks {
             let (size, upper) = self.worklist.first().expect("one table fits a minimal DFA");
             progress.prove(*size, observations)?;
             progress.explain(|| {
-                let rows = upper
-                    .iter()
-                    .map(|row| observations.interface().inputs.show(row));
+                let rows = upper.iter().map(|row| observations.interface().inputs.show(row));
                 format!("worklist item: {}", rows.collect::<Vec<_>>().join(", "))
             });
             let rows = upper.iter().cloned().collect();
@@ -156,11 +143,7 @@ fn equality(formula: &mut Formula, left: &[Lit], right: &[Lit]) -> Result<Lit, H
 
 /// Assumptions that fail together, none of them needlessly. Each one less is a table less.
 fn minimal_core(formula: &mut Formula, failed: &[Lit]) -> Result<Vec<Lit>, Halt> {
-    let mut doubtful: Vec<Lit> = failed
-        .iter()
-        .copied()
-        .filter(|&a| formula.blames(a))
-        .collect();
+    let mut doubtful: Vec<Lit> = failed.iter().copied().filter(|&a| formula.blames(a)).collect();
     let mut needed = Vec::new();
     while let Some(assumption) = doubtful.pop() {
         if formula.solve(&[&needed[..], &doubtful].concat())? {

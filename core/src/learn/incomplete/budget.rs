@@ -36,11 +36,7 @@ impl Budget {
     pub fn spend(&mut self, steps: usize, observations: &Observations) -> Result<(), Halt> {
         observations.check_time()?;
         self.left = self.left.saturating_sub(steps as u64);
-        if self.left == 0 {
-            Err(Halt::Spent)
-        } else {
-            Ok(())
-        }
+        if self.left == 0 { Err(Halt::Spent) } else { Ok(()) }
     }
 
     /// Gives up on work that is too large to start.

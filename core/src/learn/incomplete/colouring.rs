@@ -67,10 +67,7 @@ impl Colouring {
         if !formula.solve(&[])? {
             return Ok(None);
         }
-        let reached: Vec<usize> = reaches
-            .iter()
-            .map(|word| formula.first_true(word))
-            .collect();
+        let reached: Vec<usize> = reaches.iter().map(|word| formula.first_true(word)).collect();
         Ok(Some(self.machine(&reached, states)))
     }
 
@@ -87,9 +84,7 @@ impl Colouring {
             let literals: Vec<Lit> = (0..states).map(literal).collect();
             formula.add(&literals)?;
             for (i, &one) in literals.iter().enumerate() {
-                literals[..i]
-                    .iter()
-                    .try_for_each(|&other| formula.add(&[!one, !other]))?;
+                literals[..i].iter().try_for_each(|&other| formula.add(&[!one, !other]))?;
             }
             reaches.push(literals);
         }
@@ -199,13 +194,8 @@ fn prefixes(tree: &Tree, nodes: impl Iterator<Item = Node>) -> Tree {
     let mut copy = Tree::default();
     let mut queue = std::collections::VecDeque::from([(Node::ROOT, None::<(Node, Input)>)]);
     while let Some((node, edge)) = queue.pop_front() {
-        let twin = copy.record(Observation {
-            edge,
-            output: tree.output(node),
-        });
-        let children = tree
-            .children(node)
-            .filter(|(_, child)| wanted[child.index()]);
+        let twin = copy.record(Observation { edge, output: tree.output(node) });
+        let children = tree.children(node).filter(|(_, child)| wanted[child.index()]);
         queue.extend(children.map(|(a, child)| (child, Some((twin, a)))));
     }
     copy
@@ -227,9 +217,7 @@ fn apartness(
     for u in (0..words.len()).rev() {
         budget.spend(2 * (words.len() - u), observations)?;
         for v in u + 1..words.len() {
-            if words
-                .output(Node::new(u))
-                .contradicts(words.output(Node::new(v)))
+            if words.output(Node::new(u)).contradicts(words.output(Node::new(v)))
                 || common_successors(words, u, v).any(|(ua, va)| apart[ua][va])
             {
                 apart[u].insert(v);
@@ -255,7 +243,5 @@ fn clique(graph: &[FixedBitSet]) -> Vec<usize> {
         clique
     };
     let cliques = vertices.iter().take(CLIQUE_TRIES).map(grow);
-    cliques
-        .min_by_key(|clique| std::cmp::Reverse(clique.len()))
-        .expect("the empty word is there")
+    cliques.min_by_key(|clique| std::cmp::Reverse(clique.len())).expect("the empty word is there")
 }

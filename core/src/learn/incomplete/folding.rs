@@ -111,9 +111,7 @@ impl Folding {
     /// Lists the `most` heaviest blue nodes, heaviest first.
     pub fn blues(&mut self, most: usize, blues: &mut Vec<Node>) {
         blues.clear();
-        self.reds
-            .iter()
-            .for_each(|&red| self.push_edges(red, blues));
+        self.reds.iter().for_each(|&red| self.push_edges(red, blues));
         self.steps += blues.len();
         blues.retain(|&edge| !self.entries[self.entries[edge.index()].target.index()].red);
         let order = |&blue: &Node| (std::cmp::Reverse(self.weight(blue)), blue);
@@ -135,11 +133,7 @@ impl Folding {
             }
             let (red, trail) = (self.reds[place], self.trail.len());
             match self.fold::<false>(blue, red) {
-                Some(evidence) => merges.push(Merge {
-                    blue,
-                    red,
-                    evidence,
-                }),
+                Some(evidence) => merges.push(Merge { blue, red, evidence }),
                 None => {
                     self.failed[blue.index()].insert(place);
                     self.failures.push((blue, place));
@@ -161,11 +155,7 @@ impl Folding {
     }
 
     pub fn mark(&self) -> Mark {
-        Mark {
-            trail: self.trail.len(),
-            reds: self.reds.len(),
-            failures: self.failures.len(),
-        }
+        Mark { trail: self.trail.len(), reds: self.reds.len(), failures: self.failures.len() }
     }
 
     /// Takes back everything since the mark.
@@ -223,12 +213,7 @@ impl Folding {
     #[inline(always)]
     fn absorb<const WEIGH: bool>(&mut self, node: Node, other: Node) -> Option<u32> {
         self.steps += 1;
-        let Entry {
-            label,
-            child,
-            weight,
-            ..
-        } = self.entries[other.index()];
+        let Entry { label, child, weight, .. } = self.entries[other.index()];
         let own = self.entries[node.index()].label;
         if own.contradicts(label) {
             return None;
@@ -275,12 +260,7 @@ impl Folding {
         let mut next = edges.len();
         edges.extend(Some(self.entries[node.index()].child).filter(is_link));
         while let Some(edge) = edges.get(next) {
-            edges.extend(
-                self.entries[edge.index()]
-                    .siblings
-                    .into_iter()
-                    .filter(is_link),
-            );
+            edges.extend(self.entries[edge.index()].siblings.into_iter().filter(is_link));
             next += 1;
         }
     }

@@ -25,24 +25,15 @@ struct Row {
 
 impl Row {
     fn new(cells: Vec<Node>, tree: &Tree) -> Self {
-        let columns = |verdict| {
-            (0..cells.len())
-                .filter(|&i| tree.output(cells[i]) == verdict)
-                .collect()
-        };
-        Self {
-            accepted: columns(Output::ACCEPT),
-            rejected: columns(Output::REJECT),
-            cells,
-        }
+        let columns =
+            |verdict| (0..cells.len()).filter(|&i| tree.output(cells[i]) == verdict).collect();
+        Self { accepted: columns(Output::ACCEPT), rejected: columns(Output::REJECT), cells }
     }
 
     /// A column in which no filling of the blanks makes the rows equal.
     fn difference(&self, other: &Self) -> Option<usize> {
         let one_way = self.accepted.intersection(&other.rejected);
-        one_way
-            .chain(self.rejected.intersection(&other.accepted))
-            .min()
+        one_way.chain(self.rejected.intersection(&other.accepted)).min()
     }
 
     fn is_similar(&self, other: &Self) -> bool {
@@ -53,11 +44,7 @@ impl Row {
 impl LeuckerNeider {
     pub fn new(encoding: Encoding) -> Self {
         let empty = Words::from_iter([Word::new()]);
-        Self {
-            encoding,
-            upper: empty.clone(),
-            columns: empty,
-        }
+        Self { encoding, upper: empty.clone(), columns: empty }
     }
 
     /// Makes the table weakly closed and weakly consistent, and returns its rows.
@@ -77,10 +64,7 @@ impl LeuckerNeider {
                 budget.spend(self.upper.len(), observations)?;
             }
             let (upper, lower) = rows.split_at(self.upper.len());
-            if let Some(i) = lower
-                .iter()
-                .position(|row| !upper.iter().any(|u| u.is_similar(row)))
-            {
+            if let Some(i) = lower.iter().position(|row| !upper.iter().any(|u| u.is_similar(row))) {
                 self.upper.insert(words[upper.len() + i].clone());
             } else if let Some(column) = self.inconsistency(&words, &rows, observations)? {
                 self.columns.insert(column);
@@ -129,11 +113,7 @@ impl TableLearner for LeuckerNeider {
     ) -> Result<Machine, Halt> {
         let rows = self.complete(&mut progress.budget, observations)?;
         progress.explain(|| {
-            format!(
-                "a table of {} rows and {} columns",
-                rows.len(),
-                self.columns.len()
-            )
+            format!("a table of {} rows and {} columns", rows.len(), self.columns.len())
         });
         let cells = rows.into_iter().flat_map(|row| row.cells);
         let colouring = Colouring::new(cells, &mut progress.budget, observations)?;

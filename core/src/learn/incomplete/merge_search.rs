@@ -74,14 +74,9 @@ impl MergeSearch {
             let nodes = observations.ask(&queries)?;
             let tree = observations.tree();
             self.probes += tree.len() - before;
-            self.unprobed.extend(
-                nodes
-                    .iter()
-                    .filter(|&&node| tree.output(node).is_definite()),
-            );
+            self.unprobed.extend(nodes.iter().filter(|&&node| tree.output(node).is_definite()));
             let is_wrong = |&node: &Node| {
-                tree.output(node)
-                    .contradicts(machine.answer(State::INITIAL, &tree.word(node)))
+                tree.output(node).contradicts(machine.answer(State::INITIAL, &tree.word(node)))
             };
             if nodes.iter().any(is_wrong) {
                 return Ok(false);

@@ -128,11 +128,7 @@ fn branch(
         }
     }
     merges.sort_by_key(|merge| merge.evidence);
-    Ok(Branch {
-        mark: folding.mark(),
-        merges,
-        promotion: room.then_some(chosen),
-    })
+    Ok(Branch { mark: folding.mark(), merges, promotion: room.then_some(chosen) })
 }
 
 /// Backtracks to the deepest branch with something left to try, and tries it.

@@ -37,10 +37,7 @@ pub struct Search {
 
 impl Default for Search {
     fn default() -> Self {
-        Self {
-            budget: 2_000_000_000,
-            encoding: Encoding::default(),
-        }
+        Self { budget: 2_000_000_000, encoding: Encoding::default() }
     }
 }
 
@@ -58,9 +55,9 @@ pub enum Encoding {
 pub(super) fn learner(name: LearnerName, _: &Interface, setup: &Setup) -> Box<dyn Learner> {
     let table: Option<Box<dyn TableLearner>> = match name {
         LearnerName::LstarBlanks => Some(Box::new(blanks::Blanks::new())),
-        LearnerName::LeuckerNeider => Some(Box::new(leucker_neider::LeuckerNeider::new(
-            setup.search.encoding,
-        ))),
+        LearnerName::LeuckerNeider => {
+            Some(Box::new(leucker_neider::LeuckerNeider::new(setup.search.encoding)))
+        }
         _ => None,
     };
     Box::new(Incomplete {
@@ -142,8 +139,7 @@ impl Learner for Incomplete {
             }
         }
         let machine =
-            self.merge_search
-                .hypothesis(observations, counterexample, &mut self.progress);
+            self.merge_search.hypothesis(observations, counterexample, &mut self.progress);
         machine.map(Automaton::from)
     }
 

@@ -52,20 +52,12 @@ pub(super) struct Formula<'a, 's> {
 
 impl<'a, 's> Formula<'a, 's> {
     pub fn new(budget: &'a mut Budget, observations: &'a Observations<'s>) -> Self {
-        let meter = Meter {
-            observations,
-            account: RefCell::new((budget, None)),
-            conflict_steps: 0,
-        };
+        let meter =
+            Meter { observations, account: RefCell::new((budget, None)), conflict_steps: 0 };
         let mut solver = Solver::new(SolverOpts::default(), meter);
         let truth = Lit::new(solver.new_var_default(), true);
         solver.add_clause_reuse(&mut vec![truth]);
-        Self {
-            solver,
-            truth,
-            clauses: 0,
-            scratch: Vec::new(),
-        }
+        Self { solver, truth, clauses: 0, scratch: Vec::new() }
     }
 
     /// A literal that has this value.
@@ -112,10 +104,7 @@ impl<'a, 's> Formula<'a, 's> {
 
     /// After a success: the first of the literals that holds.
     pub fn first_true(&self, literals: &[Lit]) -> usize {
-        literals
-            .iter()
-            .position(|&literal| self.holds(literal))
-            .expect("a clause requires one")
+        literals.iter().position(|&literal| self.holds(literal)).expect("a clause requires one")
     }
 
     /// After a success: whether the literal holds.

@@ -14,9 +14,8 @@ pub(super) type Words = indexmap::IndexSet<Word, rustc_hash::FxBuildHasher>;
 
 /// The rows of the table's lower part: the successors of `upper` that are not in it.
 pub(super) fn lower_rows(upper: &Words, inputs: usize) -> Words {
-    let successors = upper
-        .iter()
-        .flat_map(|row| Input::range(inputs).map(move |a| [&row[..], &[a]].concat()));
+    let successors =
+        upper.iter().flat_map(|row| Input::range(inputs).map(move |a| [&row[..], &[a]].concat()));
     successors.filter(|row| !upper.contains(row)).collect()
 }
 
@@ -29,27 +28,14 @@ pub(super) fn fill(
 ) -> Result<Vec<Node>, Halt> {
     let tree = observations.tree();
     let start = tree.find(Node::ROOT, row);
-    let known = |column: &Word| {
-        tree.find(start?, column)
-            .filter(|&cell| tree.output(cell) != Output::NONE)
-    };
+    let known =
+        |column: &Word| tree.find(start?, column).filter(|&cell| tree.output(cell) != Output::NONE);
     let cells: Vec<Option<Node>> = columns.iter().map(known).collect();
-    let missing = columns
-        .iter()
-        .zip(&cells)
-        .filter(|(_, cell)| cell.is_none());
-    let query = |(column, _): (&Word, _)| Query {
-        word: [row, column].concat(),
-        ..Query::default()
-    };
+    let missing = columns.iter().zip(&cells).filter(|(_, cell)| cell.is_none());
+    let query =
+        |(column, _): (&Word, _)| Query { word: [row, column].concat(), ..Query::default() };
     let queries: Vec<Query> = missing.map(query).collect();
-    budget.spend(
-        CELL_STEPS * cells.len() + QUERY_STEPS * queries.len(),
-        observations,
-    )?;
+    budget.spend(CELL_STEPS * cells.len() + QUERY_STEPS * queries.len(), observations)?;
     let mut answers = observations.ask(&queries)?.into_iter();
-    Ok(cells
-        .into_iter()
-        .filter_map(|cell| cell.or_else(|| answers.next()))
-        .collect())
+    Ok(cells.into_iter().filter_map(|cell| cell.or_else(|| answers.next())).collect())
 }

@@ -59,10 +59,7 @@ impl Folding {
             outputs: Vec::new(),
             assumed: Vec::new(),
             evidence: Vec::new(),
-            places: vec![Place {
-                state: Some(State::INITIAL),
-                slot: 0,
-            }],
+            places: vec![Place { state: Some(State::INITIAL), slot: 0 }],
             answered_late: 0,
             conflicts: Vec::new(),
             unsettled: Vec::new(),
@@ -100,10 +97,7 @@ impl Folding {
     }
 
     pub fn source(&self, t: Transition) -> (State, Input) {
-        (
-            State::new(t.index() / self.inputs),
-            Input::new(t.index() % self.inputs),
-        )
+        (State::new(t.index() / self.inputs), Input::new(t.index() % self.inputs))
     }
 
     #[inline]
@@ -123,8 +117,7 @@ impl Folding {
     /// The child of the source's own node.
     pub fn direct(&self, tree: &Tree, t: Transition) -> Option<Node> {
         let own = |&node: &Node| {
-            tree.parent(node)
-                .is_some_and(|(parent, _)| parent == self.node(self.source(t).0))
+            tree.parent(node).is_some_and(|(parent, _)| parent == self.node(self.source(t).0))
         };
         self.evidence(t).first().copied().filter(own)
     }
@@ -145,9 +138,8 @@ impl Folding {
     pub fn step(&self, tree: &Tree, cursor: Cursor, input: Input) -> Option<(Output, Cursor)> {
         match cursor {
             Cursor::Node(node) => {
-                let child = tree
-                    .child(node, input)
-                    .filter(|&child| tree.output(child).is_definite())?;
+                let child =
+                    tree.child(node, input).filter(|&child| tree.output(child).is_definite())?;
                 Some((tree.output(child), Cursor::Node(child)))
             }
             Cursor::State(state) => {
@@ -155,8 +147,7 @@ impl Folding {
                 let output = Some(self.output(t)).filter(|output| output.is_definite())?;
                 Some((
                     output,
-                    self.target(t)
-                        .map_or_else(|| Cursor::Node(self.evidence(t)[0]), Cursor::State),
+                    self.target(t).map_or_else(|| Cursor::Node(self.evidence(t)[0]), Cursor::State),
                 ))
             }
         }
@@ -214,9 +205,8 @@ impl Folding {
 
     fn attach(&mut self, tree: &Tree, t: Transition, node: Node) {
         let (output, known) = (tree.output(node), self.output(t));
-        let direct = tree
-            .parent(node)
-            .is_some_and(|(parent, _)| parent == self.node(self.source(t).0));
+        let direct =
+            tree.parent(node).is_some_and(|(parent, _)| parent == self.node(self.source(t).0));
         let evidence = &mut self.evidence[t.index()];
         let last = evidence.len();
         evidence.push(node);
@@ -242,10 +232,7 @@ impl Folding {
     }
 
     fn detach(&mut self, tree: &Tree, t: Transition, node: Node) {
-        let (evidence, slot) = (
-            &mut self.evidence[t.index()],
-            self.places[node.index()].slot,
-        );
+        let (evidence, slot) = (&mut self.evidence[t.index()], self.places[node.index()].slot);
         evidence.swap_remove(slot as usize);
         if let Some(moved) = evidence.get(slot as usize) {
             self.places[moved.index()].slot = slot;
@@ -267,10 +254,8 @@ impl Folding {
 
     /// Makes a transition's output that of its first evidence.
     pub fn forget(&mut self, tree: &Tree, t: Transition) {
-        self.outputs[t.index()] = self
-            .evidence(t)
-            .first()
-            .map_or(Output::NONE, |&first| tree.output(first));
+        self.outputs[t.index()] =
+            self.evidence(t).first().map_or(Output::NONE, |&first| tree.output(first));
         if std::mem::take(&mut self.assumed[t.index()]) {
             self.conflicts.push(t);
         }

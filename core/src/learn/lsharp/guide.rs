@@ -22,20 +22,13 @@ impl Lsharp {
             _ => return Ok(0),
         };
         let shared = |(a, name)| Some((Input::new(a), old.inputs.get(name)?));
-        let inputs: Vec<(Input, Input)> = interface
-            .inputs
-            .names()
-            .enumerate()
-            .filter_map(shared)
-            .collect();
+        let inputs: Vec<(Input, Input)> =
+            interface.inputs.names().enumerate().filter_map(shared).collect();
         let output = |output: Output| interface.outputs.lock().intern(old.outputs.name(output));
 
         // A spanning tree, whose deepest words come first: they answer their prefixes too.
         let mut words = vec![None; machine.len()];
-        words[0] = Some(Query {
-            every_output: true,
-            ..Query::default()
-        });
+        words[0] = Some(Query { every_output: true, ..Query::default() });
         let mut order = vec![State::INITIAL];
         let mut next = 0;
         while let Some(&q) = order.get(next) {
@@ -51,11 +44,8 @@ impl Lsharp {
             }
             next += 1;
         }
-        let queries: Vec<Query> = order
-            .iter()
-            .rev()
-            .filter_map(|q| words[q.index()].take())
-            .collect();
+        let queries: Vec<Query> =
+            order.iter().rev().filter_map(|q| words[q.index()].take()).collect();
         let ends = ask(observations, &queries)?;
 
         let tree = observations.tree();
@@ -72,29 +62,19 @@ impl Lsharp {
                 .rev()
                 .copied())
             {
-                let t = self
-                    .folding
-                    .witnessed(tree, end)
-                    .expect("its parent is a state");
+                let t = self.folding.witnessed(tree, end).expect("its parent is a state");
                 states[q.index()] = Some(self.promote(tree, t, end));
             }
         }
-        for (q, source) in machine
-            .states()
-            .filter_map(|q| Some((q, states[q.index()]?)))
-        {
+        for (q, source) in machine.states().filter_map(|q| Some((q, states[q.index()]?))) {
             for &(new, a) in &inputs {
                 let t = self.folding.transition(source, new);
                 if let (Some(target), None) =
                     (states[machine.target(q, a).index()], self.folding.target(t))
                 {
-                    self.targets[t.index()] = Candidates {
-                        states: vec![target],
-                        considered: 0,
-                        origin: Origin::Assumed,
-                    };
-                    self.folding
-                        .assume(tree, t, output(machine.output(q, a)), target);
+                    self.targets[t.index()] =
+                        Candidates { states: vec![target], considered: 0, origin: Origin::Assumed };
+                    self.folding.assume(tree, t, output(machine.output(q, a)), target);
                 }
             }
         }

@@ -66,9 +66,7 @@ impl Evidence<'_> {
     pub fn refutations(self, t: Transition, candidate: State) -> Vec<Word> {
         let mut words = Vec::new();
         for &top in self.folding.evidence(t).iter().take(EVIDENCE_BUDGET) {
-            self.refute(top, &[candidate], |_, node| {
-                words.push(self.tree.word_between(top, node))
-            });
+            self.refute(top, &[candidate], |_, node| words.push(self.tree.word_between(top, node)));
         }
         words
     }
@@ -79,11 +77,8 @@ impl Evidence<'_> {
         if self.tree.children(top).next().is_none() {
             return;
         }
-        let mut cursors: Vec<_> = candidates
-            .iter()
-            .map(|&c| Cursor::State(c))
-            .enumerate()
-            .collect();
+        let mut cursors: Vec<_> =
+            candidates.iter().map(|&c| Cursor::State(c)).enumerate().collect();
         let mut pending = vec![(top, 0..cursors.len(), 1)];
         while let Some((node, range, depth)) = pending.pop() {
             for (input, child) in self.tree.children(node) {
@@ -131,11 +126,8 @@ impl Evidence<'_> {
             }
         }
         let (first, others) = leads.split_first()?;
-        best.1.or_else(|| {
-            others
-                .iter()
-                .find_map(|other| self.separator(first.cursor, other.cursor))
-        })
+        best.1
+            .or_else(|| others.iter().find_map(|other| self.separator(first.cursor, other.cursor)))
     }
 
     /// The weight of the pairs of leads that an input separates. It is discounted by the pairs that
@@ -143,10 +135,7 @@ impl Evidence<'_> {
     fn gain(self, leads: &[Lead], input: Input, steps: &mut Vec<((Output, Cursor), f64)>) -> f64 {
         steps.clear();
         steps.extend(leads.iter().filter_map(|lead| {
-            Some((
-                self.folding.step(self.tree, lead.cursor, input)?,
-                lead.weight,
-            ))
+            Some((self.folding.step(self.tree, lead.cursor, input)?, lead.weight))
         }));
         if steps.iter().all(|step| step.0.0 == steps[0].0.0) {
             return 0.0;
@@ -154,10 +143,7 @@ impl Evidence<'_> {
         steps.sort_unstable_by_key(|step| step.0);
         let weight = |steps: &[(_, f64)]| steps.iter().map(|step| step.1).sum::<f64>();
         let squares = |same: fn(&(Output, Cursor), &(Output, Cursor)) -> bool| {
-            steps
-                .chunk_by(|a, b| same(&a.0, &b.0))
-                .map(|group| weight(group).powi(2))
-                .sum::<f64>()
+            steps.chunk_by(|a, b| same(&a.0, &b.0)).map(|group| weight(group).powi(2)).sum::<f64>()
         };
         let all: f64 = leads.iter().map(|lead| lead.weight).sum();
         let separated = weight(steps).powi(2) - squares(|a, b| a.0 == b.0);
@@ -214,11 +200,7 @@ impl Habits {
     pub fn weight(&self, folding: &Folding, t: Transition, candidate: State) -> f64 {
         let [alike, same] = Self::keys(folding, t, candidate)
             .map(|key| f64::from(self.counts.get(&key).copied().unwrap_or(0)));
-        let looping = if folding.source(t).0 == candidate {
-            LOOP_WEIGHT
-        } else {
-            0.0
-        };
+        let looping = if folding.source(t).0 == candidate { LOOP_WEIGHT } else { 0.0 };
         1.0 + looping + OUTPUT_WEIGHT * alike + INPUT_WEIGHT * same
     }
 
@@ -228,12 +210,7 @@ impl Habits {
         target: State,
     ) -> [(Output, Option<Input>, Option<State>); 2] {
         let (source, input) = folding.source(t);
-        [None, Some(input)].map(|input| {
-            (
-                folding.output(t),
-                input,
-                (target != source).then_some(target),
-            )
-        })
+        [None, Some(input)]
+            .map(|input| (folding.output(t), input, (target != source).then_some(target)))
     }
 }

@@ -63,10 +63,7 @@ enum Origin {
 
 impl Lsharp {
     pub fn new(interface: &Interface, setup: &Setup) -> Self {
-        Self {
-            old: setup.from.clone(),
-            ..Self::unguided(interface, setup.reset_cost)
-        }
+        Self { old: setup.from.clone(), ..Self::unguided(interface, setup.reset_cost) }
     }
 
     fn unguided(interface: &Interface, reset_cost: f64) -> Self {
@@ -88,9 +85,7 @@ impl Lsharp {
     }
 
     fn is_stale(&self, t: Transition) -> bool {
-        let Candidates {
-            considered, origin, ..
-        } = self.targets[t.index()];
+        let Candidates { considered, origin, .. } = self.targets[t.index()];
         origin == Origin::Evidence && considered < self.folding.states()
     }
 
@@ -125,8 +120,7 @@ impl Lsharp {
                 }
             }
             if observations.cost() != cost {
-                self.missions
-                    .retain(|mission| observations.positions().contains(&Some(mission.1)));
+                self.missions.retain(|mission| observations.positions().contains(&Some(mission.1)));
             }
         }
     }
@@ -147,15 +141,8 @@ impl Lsharp {
         if !self.folding.output(t).is_definite() || self.is_resolved(t) && !self.is_stale(t) {
             return false;
         }
-        let Candidates {
-            states: old,
-            considered,
-            ..
-        } = &mut self.targets[t.index()];
-        let evidence = Evidence {
-            folding: &self.folding,
-            tree,
-        };
+        let Candidates { states: old, considered, .. } = &mut self.targets[t.index()];
+        let evidence = Evidence { folding: &self.folding, tree };
         let first = *considered == 0;
         let mut new: Vec<State> = (*considered..states).map(State::new).collect();
         *considered = states;
@@ -195,10 +182,7 @@ impl Lsharp {
                 }
                 Some(only)
             }
-            _ => self
-                .folding
-                .target(t)
-                .filter(|target| states.contains(target)),
+            _ => self.folding.target(t).filter(|target| states.contains(target)),
         };
         self.targets[t.index()].states = states;
         self.folding.set_target(tree, t, target);
@@ -213,13 +197,8 @@ impl Lsharp {
         let mut idle = Vec::new();
         // A mission goes on even where no instance stands: the cache may have answered it so far.
         let open = |&(top, _): &(Node, Node)| self.unresolved(tree, top).is_some();
-        let mut places: Vec<_> = self
-            .missions
-            .iter()
-            .copied()
-            .filter(open)
-            .map(|(_, at)| Some(at))
-            .collect();
+        let mut places: Vec<_> =
+            self.missions.iter().copied().filter(open).map(|(_, at)| Some(at)).collect();
         let positions = observations.positions().iter().copied();
         let others: Vec<_> = positions.filter(|at| !places.contains(at)).collect();
         places.extend(others);
@@ -266,18 +245,12 @@ impl Lsharp {
             evidence.push(None);
             taken.extend(path.last());
         }
-        if queries.is_empty() {
-            Plan::Done
-        } else {
-            Plan::Ask(queries, evidence)
-        }
+        if queries.is_empty() { Plan::Done } else { Plan::Ask(queries, evidence) }
     }
 
     /// The transition that a node is evidence for, unless it is resolved.
     fn unresolved(&self, tree: &Tree, node: Node) -> Option<Transition> {
-        self.folding
-            .witnessed(tree, node)
-            .filter(|&t| !self.is_resolved(t))
+        self.folding.witnessed(tree, node).filter(|&t| !self.is_resolved(t))
     }
 
     /// The unresolved transition that the trace to `at` can still tell more about, and its node.
@@ -285,12 +258,9 @@ impl Lsharp {
     fn mission(&self, tree: &Tree, at: Node, short: bool) -> Option<(Transition, Node)> {
         let open = |top| Some((self.unresolved(tree, top)?, top));
         let planned = self.missions.iter().find(|mission| mission.1 == at);
-        let unfolded = tree
-            .path(at)
-            .take_while(|&node| short && self.folding.state(node).is_none());
-        planned
-            .and_then(|mission| open(mission.0))
-            .or_else(|| open(unfolded.last()?))
+        let unfolded =
+            tree.path(at).take_while(|&node| short && self.folding.state(node).is_none());
+        planned.and_then(|mission| open(mission.0)).or_else(|| open(unfolded.last()?))
     }
 
     /// The inputs that best tell `t`'s candidates apart, after the trace from `top` to `at`.
@@ -303,14 +273,10 @@ impl Lsharp {
         at: Node,
     ) -> Result<Option<Word>, ()> {
         let below = tree.path(at).take_while(|&node| node != top);
-        let mut trace: Vec<(Input, Output)> = below
-            .filter_map(|node| Some((tree.parent(node)?.1, tree.output(node))))
-            .collect();
+        let mut trace: Vec<(Input, Output)> =
+            below.filter_map(|node| Some((tree.parent(node)?.1, tree.output(node)))).collect();
         trace.reverse();
-        let evidence = Evidence {
-            folding: &self.folding,
-            tree,
-        };
+        let evidence = Evidence { folding: &self.folding, tree };
         let candidates = &self.targets[t.index()].states;
         let (mut kept, mut cursors) = (Vec::new(), Vec::new());
         for &candidate in candidates {
@@ -325,21 +291,12 @@ impl Lsharp {
         }
         let weight = |candidate| self.habits.weight(&self.folding, t, candidate);
         // Of very many candidates, a sample says as much.
-        let sample = cursors
-            .iter()
-            .step_by(cursors.len().div_ceil(2 * CONSIDERED).max(1));
-        let mut leads: Vec<Lead> = sample
-            .map(|&(candidate, cursor)| Lead {
-                cursor,
-                weight: weight(candidate),
-            })
-            .collect();
+        let sample = cursors.iter().step_by(cursors.len().div_ceil(2 * CONSIDERED).max(1));
+        let mut leads: Vec<Lead> =
+            sample.map(|&(candidate, cursor)| Lead { cursor, weight: weight(candidate) }).collect();
         if kept.len() <= 2 * CONSIDERED {
             let sure = SURE * kept.iter().copied().map(weight).sum::<f64>();
-            if let Some(guess) = kept
-                .into_iter()
-                .find(|&candidate| weight(candidate) >= sure)
-            {
+            if let Some(guess) = kept.into_iter().find(|&candidate| weight(candidate) >= sure) {
                 // A guess is no ground for further guesses, so the habits do not hear of it.
                 self.folding.set_target(tree, t, Some(guess));
                 self.narrow(tree, t, vec![guess]);
@@ -357,11 +314,8 @@ impl Lsharp {
         evidence: &[Option<Node>],
     ) -> Result<(), Stop> {
         let ends = prove::ask(observations, queries)?;
-        self.missions = evidence
-            .iter()
-            .zip(ends)
-            .map(|(top, end)| (top.unwrap_or(end), end))
-            .collect();
+        self.missions =
+            evidence.iter().zip(ends).map(|(top, end)| (top.unwrap_or(end), end)).collect();
         Ok(())
     }
 }

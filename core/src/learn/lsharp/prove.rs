@@ -14,14 +14,9 @@ pub(super) fn ask(observations: &mut Observations, queries: &[Query]) -> Result<
     let ends = observations.ask(queries)?;
     if observations.interface().dont_care {
         let tree = observations.tree();
-        let mut nodes = ends
-            .iter()
-            .flat_map(|&end| tree.path(end))
-            .chain([Node::ROOT]);
+        let mut nodes = ends.iter().flat_map(|&end| tree.path(end)).chain([Node::ROOT]);
         if let Some(node) = nodes.find(|&node| tree.output(node) == Output::DONT_CARE) {
-            return Err(Stop::DontCare(
-                observations.interface().inputs.show(&tree.word(node)),
-            ));
+            return Err(Stop::DontCare(observations.interface().inputs.show(&tree.word(node))));
         }
     }
     Ok(ends)
@@ -33,12 +28,7 @@ pub(super) fn ask_word(
     from: Node,
     word: &[Input],
 ) -> Result<Node, Stop> {
-    let query = Query {
-        from,
-        word: word.to_vec(),
-        every_output: true,
-        ..Query::default()
-    };
+    let query = Query { from, word: word.to_vec(), every_output: true, ..Query::default() };
     Ok(ask(observations, &[query])?[0])
 }
 
@@ -64,9 +54,7 @@ impl Lsharp {
         observations: &mut Observations,
         t: Transition,
     ) -> Result<(), Stop> {
-        let Candidates {
-            states, considered, ..
-        } = &self.targets[t.index()];
+        let Candidates { states, considered, .. } = &self.targets[t.index()];
         if !states.is_empty()
             || *considered == 0
             || self.is_stale(t) && self.review(observations.tree(), t)
@@ -92,10 +80,7 @@ impl Lsharp {
                 false
             });
             let weight = |&rival: &State| self.habits.weight(&self.folding, t, rival);
-            let Some(rival) = rivals
-                .iter()
-                .copied()
-                .max_by(|a, b| weight(a).total_cmp(&weight(b)))
+            let Some(rival) = rivals.iter().copied().max_by(|a, b| weight(a).total_cmp(&weight(b)))
             else {
                 break;
             };
@@ -121,10 +106,7 @@ impl Lsharp {
     /// Makes a transition's own node a state.
     pub(super) fn promote(&mut self, tree: &Tree, t: Transition, node: Node) -> State {
         let state = self.folding.add_state(node);
-        self.targets.resize(
-            self.folding.states() * self.folding.inputs,
-            Candidates::default(),
-        );
+        self.targets.resize(self.folding.states() * self.folding.inputs, Candidates::default());
         self.targets[t.index()].origin = Origin::Promoted;
         self.narrow(tree, t, vec![state]);
         state
@@ -139,18 +121,12 @@ impl Lsharp {
         node: Node,
         rival: State,
     ) -> Option<Word> {
-        let refutations = Evidence {
-            folding: &self.folding,
-            tree,
-        }
-        .refutations(t, rival);
+        let refutations = Evidence { folding: &self.folding, tree }.refutations(t, rival);
         let cost = |word: &Word| {
             let unknown = [node, self.folding.node(rival)]
                 .into_iter()
                 .filter(|&from| tree.find(from, word).is_none());
-            unknown
-                .map(|from| 1 + tree.path(from).count() + word.len())
-                .sum::<usize>()
+            unknown.map(|from| 1 + tree.path(from).count() + word.len()).sum::<usize>()
         };
         refutations.into_iter().min_by_key(cost)
     }
@@ -184,20 +160,12 @@ impl Lsharp {
         end: Node,
     ) -> Result<(), Stop> {
         let tree = observations.tree();
-        let witnessed = |node| {
-            self.folding
-                .witnessed(tree, node)
-                .expect("a conflict is folded")
-        };
+        let witnessed = |node| self.folding.witnessed(tree, node).expect("a conflict is folded");
         let mut path: Vec<Transition> = tree.path(end).map(witnessed).collect();
         // A state that was added since may explain it for free.
         let other = self.folding.evidence(path[0])[0];
         let other: Vec<Transition> = tree.path(other).map(witnessed).collect();
-        if path[1..]
-            .iter()
-            .chain(&other[1..])
-            .any(|&t| self.review(tree, t))
-        {
+        if path[1..].iter().chain(&other[1..]).any(|&t| self.review(tree, t)) {
             return Ok(());
         }
         path.reverse();

@@ -13,11 +13,7 @@ pub(super) struct Router {
 
 impl Router {
     pub fn new(reset_cost: f64) -> Self {
-        Self {
-            reset_cost: reset_cost.round() as usize,
-            reached: Vec::new(),
-            search: 0,
-        }
+        Self { reset_cost: reset_cost.round() as usize, reached: Vec::new(), search: 0 }
     }
 
     /// The transitions up to and including the nearest `open` one, and whether they begin at
@@ -30,13 +26,11 @@ impl Router {
     ) -> Option<(bool, Vec<Transition>)> {
         let resumed = start.and_then(|start| self.search(folding, start, usize::MAX, &open));
         // A reset must save something, since it also ends the trace that tests what came before.
-        let longest = resumed.as_ref().map_or(usize::MAX, |path| {
-            path.len().saturating_sub(self.reset_cost + 1)
-        });
+        let longest = resumed
+            .as_ref()
+            .map_or(usize::MAX, |path| path.len().saturating_sub(self.reset_cost + 1));
         let afresh = self.search(folding, State::INITIAL, longest, &open);
-        afresh
-            .map(|path| (false, path))
-            .or(resumed.map(|path| (true, path)))
+        afresh.map(|path| (false, path)).or(resumed.map(|path| (true, path)))
     }
 
     fn search(
@@ -58,9 +52,8 @@ impl Router {
                     path.reverse();
                     return Some(path);
                 }
-                if let Some(target) = folding
-                    .target(t)
-                    .filter(|q| self.reached[q.index()].0 != self.search)
+                if let Some(target) =
+                    folding.target(t).filter(|q| self.reached[q.index()].0 != self.search)
                 {
                     self.reached[target.index()] = (self.search, Some(t));
                     queue.push_back((target, length + 1));

@@ -162,8 +162,7 @@ impl Lstar {
                 grew = table.add_column(e.to_vec());
             }
         }
-        grew.then_some(())
-            .ok_or_else(|| contradiction(observations, t))
+        grew.then_some(()).ok_or_else(|| contradiction(observations, t))
     }
 }
 

@@ -20,10 +20,7 @@ struct Voice {
 
 impl Narrator {
     pub fn new(interface: &Interface, setup: &Setup) -> Self {
-        Self(setup.explain.clone().map(|explain| Voice {
-            explain,
-            interface: interface.clone(),
-        }))
+        Self(setup.explain.clone().map(|explain| Voice { explain, interface: interface.clone() }))
     }
 
     /// S above the line and the rest of S·A below it. Prime rows have a star, and cells that were
@@ -38,9 +35,7 @@ impl Narrator {
                 output => output,
             };
             let label = format!("{star} {}", voice.word(table.word(row)));
-            std::iter::once(label)
-                .chain(columns.clone().map(cell))
-                .collect()
+            std::iter::once(label).chain(columns.clone().map(cell)).collect()
         };
         let head = columns.clone().map(|e| voice.word(table.suffix(e)));
         let upper = table.upper().iter().copied();
@@ -143,9 +138,7 @@ impl Narrator {
             };
             let arrow = if initial { '>' } else { ' ' };
             let state = format!("{arrow} {} {}", names[q.index()], voice.output(label));
-            std::iter::once(state)
-                .chain(inputs.clone().map(transition))
-                .collect()
+            std::iter::once(state).chain(inputs.clone().map(transition)).collect()
         };
         let head = inputs.clone().map(|a| voice.word(&[a]));
         voice.say(&match names.len() {

@@ -214,8 +214,7 @@ impl Nlstar {
             self.narrator.counterexample(word, "its suffixes join E");
             suffixes(word).for_each(|e| grew |= self.table.add_column(e));
         }
-        grew.then_some(())
-            .ok_or_else(|| contradiction(observations, word))
+        grew.then_some(()).ok_or_else(|| contradiction(observations, word))
     }
 
     /// Rivest and Schapire's search, for a word that the conjecture misjudges from `start`.
