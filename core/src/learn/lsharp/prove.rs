@@ -32,6 +32,17 @@ pub(super) fn ask_word(
     Ok(ask(observations, &[query])?[0])
 }
 
+/// With several copies of the system, asks at once what the next steps are likely to ask in turn.
+fn ask_ahead(observations: &mut Observations, words: Vec<(Node, Word)>) -> Result<(), Stop> {
+    let query = |(from, word)| Query { from, word, every_output: true, ..Query::default() };
+    ask(observations, &words.into_iter().map(query).collect::<Vec<_>>()).map(drop)
+}
+
+/// How many words to [ask ahead](ask_ahead).
+fn spare_copies(observations: &Observations) -> usize {
+    Some(observations.positions().len()).filter(|&copies| copies > 1).unwrap_or(0)
+}
+
 impl Lsharp {
     /// A transition's own node.
     fn frontier(&self, observations: &mut Observations, t: Transition) -> Result<Node, Stop> {
@@ -85,6 +96,18 @@ impl Lsharp {
                 break;
             };
             if let Some(word) = self.cheapest_refutation(tree, t, node, rival) {
+                let both = |&rival: &State| {
+                    let word = self.cheapest_refutation(tree, t, node, rival)?;
+                    Some([(node, word.clone()), (self.folding.node(rival), word)])
+                };
+                let likely = [rival]
+                    .iter()
+                    .chain(&rivals)
+                    .take(spare_copies(observations))
+                    .filter_map(both)
+                    .flatten()
+                    .collect();
+                ask_ahead(observations, likely)?;
                 ask_word(observations, node, &word)?;
                 if !self.apart(observations.tree(), node, rival) {
                     ask_word(observations, self.folding.node(rival), &word)?;
@@ -170,10 +193,17 @@ impl Lsharp {
         }
         path.reverse();
         let (word, seen) = (tree.word(end), tree.output(end));
-        // Whether the output stays when the first `split` inputs give way to their state's own word.
+        // The word with its first `split` inputs replaced by their state's own word.
+        let variant = |split: usize| {
+            (self.folding.node(self.folding.source(path[split]).0), word[split..].to_vec())
+        };
+        ask_ahead(
+            observations,
+            (1..word.len()).rev().take(spare_copies(observations)).map(variant).collect(),
+        )?;
         let mut stays = |split: usize| {
-            let from = self.folding.node(self.folding.source(path[split]).0);
-            let node = ask_word(observations, from, &word[split..])?;
+            let (from, rest) = variant(split);
+            let node = ask_word(observations, from, &rest)?;
             Ok::<_, Stop>(observations.tree().output(node) == seen)
         };
         // The wrong transition is usually recent, so search back from the end in doubling steps.
