@@ -92,7 +92,10 @@ impl Program {
 pub(crate) fn cannot_start(program: &OsStr, error: &io::Error) -> Cause {
     let message = format!("cannot start `{}`: {error}", escape(program.as_encoded_bytes()));
     match error.kind() {
-        io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied => Cause::Unusable(message),
+        io::ErrorKind::NotFound => Cause::Unusable(format!(
+            "{message}; each argument is an item of the list, and a program beside the job file starts with ./"
+        )),
+        io::ErrorKind::PermissionDenied => Cause::Unusable(message),
         _ => Cause::Failed(message),
     }
 }

@@ -66,7 +66,7 @@ pub(super) struct Args {
     #[command(flatten)]
     pub remote: DaemonArgs,
 
-    /// Give up after this long, such as 90s or 2h
+    /// Start no query after this long, such as 90s or 2h
     #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration, help_heading = "Limits")]
     max_time: Option<std::time::Duration>,
 

@@ -48,7 +48,11 @@ pub fn read_text(path: &Path) -> Result<String, Invalid> {
     let mut text = String::new();
     let read = std::fs::File::open(path)
         .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_string(&mut text));
-    if read.map_err(|error| fail(&error))? as u64 > MAX_FILE_BYTES {
+    let read = read.map_err(|error| match error.kind() {
+        std::io::ErrorKind::InvalidData => fail(&"the file is not UTF-8; save it in that encoding"),
+        _ => fail(&error),
+    });
+    if read? as u64 > MAX_FILE_BYTES {
         return Err(fail(&"the file is larger than 1 GiB"));
     }
     if text.starts_with('\u{feff}') {
@@ -112,6 +116,10 @@ fn suggestion(message: &str) -> Option<String> {
     let mut names = message.strip_prefix("unknown ")?.split('`').skip(1).step_by(2);
     let unknown = names.next()?.to_lowercase();
     let likeness = |name: &&str| strsim::jaro_winkler(&unknown, name);
+    // A flag such as --max-time has its key, `time`, inside it.
+    let likeness = |name: &&str| {
+        likeness(name) + f64::from(unknown.split(['-', '_']).any(|part| part == *name))
+    };
     let nearest = names.max_by(|a, b| likeness(a).total_cmp(&likeness(b)))?;
     Some(format!("; the nearest is `{nearest}`"))
 }

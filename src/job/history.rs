@@ -163,8 +163,12 @@ fn same_system(run: &Run, identity: &Identity) -> Result<bool, Invalid> {
     };
     let (was, is) =
         (only("was:", &old.system, &identity.system), only("now:", &identity.system, &old.system));
+    let hint = if was.contains("was: kind =") { "\nGive the same --kind as then." } else { "" };
     Err(Invalid::at(
         "",
-        format!("run {} is of another system, so its answers do not hold:{was}{is}", run.id()),
+        format!(
+            "run {} is of another system, so its answers do not hold:{was}{is}{hint}",
+            run.id()
+        ),
     ))
 }
