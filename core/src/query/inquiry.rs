@@ -22,6 +22,9 @@ const RESTARTS: u32 = 3;
 pub(super) fn settle(doubt: Doubt, wire: &mut Wire, ledger: &mut Ledger) -> Result<(), Stop> {
     match doubt {
         Doubt::Suspect(node) | Doubt::Conflict(node) => examine(node, wire, ledger),
+        Doubt::Stale(node, old) => {
+            Err(change(node, [(old, 1), (ledger.tree.output(node), 3)], wire, ledger))
+        }
         Doubt::Outvoted(node, old) => look_for_leak(node, old, wire, ledger),
     }
 }

@@ -7,6 +7,9 @@ use super::tally::Tally;
 use super::{Cost, Interface, Journal, Node, Observation, Reply, Request, Sort, Stop, Tree};
 use crate::automata::{Id, Input, Kind, Output};
 
+/// So many like repairs of stored answers are not noise: the system has changed.
+const STALE: u32 = 3;
+
 /// An answer that was outvoted.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Repair {
@@ -28,6 +31,8 @@ pub(super) enum Doubt {
     Conflict(Node),
     /// This output was the node's first, and might be that of a system with nothing left behind.
     Outvoted(Node, Output),
+    /// This stored output was outvoted, in the same way as others before it.
+    Stale(Node, Output),
 }
 
 pub(super) struct Ledger<'a> {
@@ -38,6 +43,8 @@ pub(super) struct Ledger<'a> {
     journal: Option<&'a mut dyn Journal>,
     unjournaled: Vec<Observation>,
     tallies: FxHashMap<Node, Tally>,
+    /// How often a stored answer to an input gave way to another.
+    overturned: FxHashMap<(Option<Input>, Output, Output), u32>,
     /// The replies that contradicted the tree.
     pub conflicts: u64,
     pub repairs: Vec<Repair>,
@@ -55,6 +62,7 @@ impl<'a> Ledger<'a> {
             journal: None,
             unjournaled: Vec::new(),
             tallies: FxHashMap::default(),
+            overturned: FxHashMap::default(),
             conflicts: 0,
             repairs: Vec::new(),
             doubts: Vec::new(),
@@ -193,6 +201,14 @@ impl<'a> Ledger<'a> {
         if self.repairs.len().is_power_of_two() {
             self.doubts.push(Doubt::Outvoted(node, wrong));
         }
+        if self.is_stored(node) {
+            let input = self.tree.parent(node).map(|(_, input)| input);
+            let count = self.overturned.entry((input, wrong, right)).or_default();
+            *count += 1;
+            if *count == STALE {
+                self.doubts.push(Doubt::Stale(node, wrong));
+            }
+        }
         self.revised = Some(self.revised.map_or(node, |oldest| oldest.min(node)));
         self.set(node, right);
         if self.interface.sort == Sort::Stepwise && (was_final || self.is_final(node)) {
@@ -213,7 +229,10 @@ impl<'a> Ledger<'a> {
             below.extend(self.tree.children(node));
         }
         self.doubts.retain(|doubt| {
-            let (Doubt::Suspect(node) | Doubt::Conflict(node) | Doubt::Outvoted(node, _)) = doubt;
+            let (Doubt::Suspect(node)
+            | Doubt::Conflict(node)
+            | Doubt::Outvoted(node, _)
+            | Doubt::Stale(node, _)) = doubt;
             self.tallies.contains_key(node)
         });
     }

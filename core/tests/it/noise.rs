@@ -161,7 +161,7 @@ fn one_wrong_answer_anywhere_is_outvoted() {
     for kind in [Kind::Mealy, Kind::Moore, Kind::Dfa] {
         let machine = machine(kind, 1);
         let usual = learn(Rigged::new(&machine, honest)).statistics.cost;
-        let mut repairs = 0;
+        let (mut repairs, mut costs) = (0, Vec::new());
         for wrong in (1..30).chain((30..usual.inputs).step_by(251)) {
             let mut count = 0;
             let outcome = learn(Rigged::new(&machine, |moment| {
@@ -170,10 +170,14 @@ fn one_wrong_answer_anywhere_is_outvoted() {
             }));
             assert_right(&outcome, &machine);
             let cost = outcome.statistics.cost.total();
-            assert!(cost < 3 * usual.total(), "{kind}, answer {wrong}: {cost}");
+            // At worst the tests are spent once on a wrong model, and longer on the right one.
+            assert!(cost < 4 * usual.total(), "{kind}, answer {wrong}: {cost}");
+            costs.push(cost);
             repairs += outcome.statistics.repaired.len();
         }
         assert!(repairs > 10);
+        costs.sort_unstable();
+        assert!(2 * costs[costs.len() / 2] < 3 * usual.total(), "{kind}: {costs:?}");
     }
 }
 
