@@ -15,7 +15,10 @@ fn by_default_an_output_is_a_trimmed_line() {
         BLANK = ""
         CONTROL = { hex = "1b 5b 32 4a 00 ff c2 9b", terminator = "\n" }"#,
     );
-    assert_eq!(system.ask("TEXT BLANK CONTROL"), [r"größer a/b \", "", r"\x1b[2J\x00\xff\xc2\x9b"]);
+    assert_eq!(
+        system.ask("TEXT BLANK CONTROL"),
+        [r"größer a/b \\", "", r"\x1b[2J\x00\xff\xc2\x9b"]
+    );
 }
 
 #[test]

@@ -23,7 +23,7 @@ const STRONG_BACKING: u64 = 2000;
 /// An answer that accounts for so many states is asked again.
 const HEAVY_RELIANCE: u32 = 3;
 /// A resumed run earns one part in so many of its backing anew, from the system as it is now.
-const RETESTED: u64 = 10;
+const RETESTED: u64 = 4;
 
 /// The most requests in a batch, for each of several instances. Their queue evens out long words.
 const LONGEST_QUEUE: u64 = 16;
