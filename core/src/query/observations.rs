@@ -22,8 +22,6 @@ const SHORTEST_CHAIN: u64 = 8;
 const STRONG_BACKING: u64 = 2000;
 /// An answer that accounts for so many states is asked again.
 const HEAVY_RELIANCE: u32 = 3;
-/// A resumed run earns one part in so many of its backing anew, from the system as it is now.
-const RETESTED: u64 = 4;
 
 /// The most requests in a batch, for each of several instances. Their queue evens out long words.
 const LONGEST_QUEUE: u64 = 16;
@@ -61,8 +59,6 @@ pub struct Observations<'a> {
     wire: Wire<'a>,
     /// Where each instance stands.
     positions: Vec<Option<Node>>,
-    /// The part of a resumed run's backing that does not count.
-    discount: Cost,
     cache: bool,
     /// How many states each of some answers accounts for.
     reliance: FxHashMap<Node, u32>,
@@ -80,7 +76,6 @@ impl<'a> Observations<'a> {
             ledger: Ledger::new(system.interface().clone()),
             positions: vec![None; system.instances()],
             wire: Wire::new(system),
-            discount: Cost::default(),
             cache: true,
             reliance: FxHashMap::default(),
             membership_queries: 0,
@@ -98,8 +93,6 @@ impl<'a> Observations<'a> {
     pub fn journaled(mut self, journal: &'a mut dyn Journal, tree: Tree, backing: Cost) -> Self {
         self.ledger.resume(journal, tree);
         self.wire.meter.backing = backing;
-        self.discount =
-            Cost { resets: backing.resets / RETESTED, inputs: backing.inputs / RETESTED };
         self
     }
 
@@ -168,11 +161,7 @@ impl<'a> Observations<'a> {
 
     /// The cost of the tests since the last counterexample, in this run and the one it resumes.
     pub fn backing(&self) -> Cost {
-        let all = self.wire.meter.backing;
-        Cost {
-            resets: all.resets - self.discount.resets,
-            inputs: all.inputs - self.discount.inputs,
-        }
+        self.wire.meter.backing
     }
 
     /// How many requests were sent again after a fault.
@@ -202,7 +191,7 @@ impl<'a> Observations<'a> {
 
     /// Starts the [backing](Self::backing) anew, for a test has failed.
     pub fn refute(&mut self) {
-        (self.wire.meter.backing, self.discount) = Default::default();
+        self.wire.meter.backing = Cost::default();
     }
 
     /// Reports the states found so far, and fails if they are too many.

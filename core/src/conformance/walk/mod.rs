@@ -28,6 +28,9 @@ const WHOLE_WORD_FLOOR: f64 = 2.5;
 const PATIENCE: f64 = 16.0;
 /// The fruitless cost, for each pair, by which the walks are halfway from greedy to blind.
 const HALF_LATE: f64 = 3.0;
+/// The most of the budget that the tests of an earlier run count for. The rest would show if the
+/// system has changed since.
+const INHERITED: f64 = 0.75;
 /// What a test that ends in "don't care" counts for.
 const BLANK_WORTH: f64 = 0.2;
 /// What the sweep over all short words may cost. With two inputs that reaches a length of 8.
@@ -78,7 +81,8 @@ impl Walk {
         let budget = self.budget(observations, machine.len(), pairs);
         let Interface { sort, dont_care, .. } = *observations.interface();
         // A test that the cache answers counts too, or a system with few words would never pass.
-        let mut spent = observations.backing().total() as f64;
+        let credited = observations.cost().total() as f64 + INHERITED * budget;
+        let mut spent = credited.min(observations.backing().total() as f64);
         while spent < budget {
             // Tests show where the system does not care, so the map is then drawn again and again.
             let stage = if dont_care { budget.min(2.0 * spent + 100.0) } else { budget };
