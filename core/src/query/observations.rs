@@ -218,9 +218,9 @@ impl<'a> Observations<'a> {
         self.wire.meter.check_time()
     }
 
-    /// A membership query: the output at the end of `prefix` and `suffix`.
-    pub fn member(&mut self, prefix: &[Input], suffix: &[Input]) -> Result<Output, Stop> {
-        Ok(self.members(vec![[prefix, suffix].concat()])?[0])
+    /// A membership query: the output at the end of a word.
+    pub fn member(&mut self, word: &[Input]) -> Result<Output, Stop> {
+        Ok(self.members(vec![word.to_vec()])?[0])
     }
 
     /// A batch of membership queries.

@@ -237,7 +237,7 @@ fn a_word_that_always_fails_is_named_and_not_recorded() {
         false => honest(moment),
     });
     let mut observations = Observations::new(&mut system);
-    let message = observations.member(&fatal, &[]).unwrap_err().to_string();
+    let message = observations.member(&fatal).unwrap_err().to_string();
     let word = observations.interface().inputs.show(&fatal);
     assert!(message.contains("no reply") && message.contains(&word), "{message}");
     assert_eq!((observations.tree().len(), observations.cost().resets), (1, 5));

@@ -80,7 +80,6 @@ impl Walk {
         let pairs = (machine.len() * inputs * inputs.max(FEWEST_INPUTS)) as f64;
         let budget = self.budget(observations, machine.len(), pairs);
         let Interface { sort, dont_care, .. } = *observations.interface();
-        // A test that the cache answers counts too, or a system with few words would never pass.
         let credited = observations.cost().total() as f64 + INHERITED * budget;
         let mut spent = credited.min(observations.backing().total() as f64);
         while spent < budget {
@@ -114,6 +113,7 @@ impl Walk {
                             .is_some_and(|end| tree.output(end) == Output::DONT_CARE)
                 };
                 let worth = |test| if blank(test) { BLANK_WORTH } else { 1.0 };
+                // A test that the cache answers counts too, or a system with few words would never pass.
                 spent +=
                     tests.iter().map(|test| worth(test) * (1 + test.len()) as f64).sum::<f64>();
             }

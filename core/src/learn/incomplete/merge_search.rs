@@ -44,7 +44,7 @@ impl MergeSearch {
         progress: &mut Progress,
     ) -> Result<Machine, Stop> {
         let word = counterexample.unwrap_or_default();
-        observations.member(word, &[])?;
+        observations.member(word)?;
         self.basis.grow(observations)?;
         if !self.basis.explains(observations) {
             // A verdict at the end of a long word says little about where the word went.
