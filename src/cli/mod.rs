@@ -16,6 +16,8 @@ mod show;
 mod simulate;
 mod summary;
 
+use std::fs;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -57,7 +59,15 @@ enum Command {
     /// Run the gRPC daemon
     Serve(serve::Args),
     /// Print the completion script for a shell
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell that will load it
+        shell: clap_complete::Shell,
+    },
+    /// Write a man page for each command
+    Man {
+        /// Where to, such as ~/.local/share/man/man1
+        directory: PathBuf,
+    },
 }
 
 /// How a command ended.
@@ -122,5 +132,11 @@ fn run(command: Command) -> Result<Exit, Failure> {
             clap_complete::generate(shell, &mut Cli::command(), "myhill", &mut script);
             output::print(script).map(|()| Exit::Done)
         }
+        Command::Man { directory } => fs::create_dir_all(&directory)
+            .and_then(|()| clap_mangen::generate_to(Cli::command(), &directory))
+            .map(|()| Exit::Done)
+            .map_err(|error| {
+                Failure::usage(format!("cannot write to {}: {error}", directory.display()))
+            }),
     }
 }
