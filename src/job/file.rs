@@ -6,6 +6,7 @@ use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use toml::de::{DeTable, DeValue};
 
 use super::{Invalid, Job, Learn, Limits, Subject};
@@ -64,16 +65,10 @@ pub fn read_text(path: &Path) -> Result<String, Invalid> {
 impl JobFile {
     /// Reads a job file, and checks all that it says of the system.
     pub fn load(path: &Path) -> Result<Job, Invalid> {
-        let text = read_text(path)?;
-        let file: Self = toml::from_str(&text).map_err(|error| {
-            let message = error.message().trim_end();
-            point(
-                path,
-                &text,
-                error.span(),
-                &format!("{message}{}", suggestion(message).unwrap_or_default()),
-            )
-        })?;
+        // The parser keeps the CRs of a multi-line string, and would hand them to the system.
+        let text = read_text(path)?.replace("\r\n", "\n");
+        let file: Self = toml::from_str(&text)
+            .map_err(|error| point(path, &text, error.span(), &explain(error.message())))?;
         let name = std::path::absolute(path).map_err(|error| Invalid::at("", error))?;
         let directory = name.parent().unwrap_or(&name);
         let directory = directory.canonicalize().unwrap_or_else(|_| directory.to_owned());
@@ -111,17 +106,50 @@ impl JobFile {
     }
 }
 
-/// For serde's "unknown field `x`, expected one of `y`, `z`": the nearest of those.
-fn suggestion(message: &str) -> Option<String> {
-    let mut names = message.strip_prefix("unknown ")?.split('`').skip(1).step_by(2);
-    let unknown = names.next()?.to_lowercase();
-    let likeness = |name: &&str| strsim::jaro_winkler(&unknown, name);
-    // A flag such as --max-time has its key, `time`, inside it.
-    let likeness = |name: &&str| {
-        likeness(name) + f64::from(unknown.split(['-', '_']).any(|part| part == *name))
+/// A message of serde or of the parser in the words of TOML, with the likely cure.
+fn explain(message: &str) -> String {
+    let message = message.trim_end().replace("expected a sequence", "expected a list, in [ ]");
+    if message.starts_with("missing escaped value") {
+        return "this is no escape; a regex goes in single quotes, as in '\\d+'".to_owned();
+    }
+    // As in "unknown field `x`, expected one of `y`, `z`".
+    let mut names = message.split('`').skip(1).step_by(2);
+    let Some(unknown) = names.next().filter(|_| message.starts_with("unknown ")) else {
+        return message;
     };
-    let nearest = names.max_by(|a, b| likeness(a).total_cmp(&likeness(b)))?;
-    Some(format!("; the nearest is `{nearest}`"))
+    let schema = schemars::schema_for!(JobFile).to_value();
+    let homes = homes(&schema, &schema, "", unknown);
+    if message.starts_with("unknown field") && !homes.is_empty() {
+        return format!("`{unknown}` belongs {}", homes.join(" or "));
+    }
+    let unknown = unknown.to_lowercase().replace('_', "-");
+    // A flag such as --max-time has its key, `time`, inside it.
+    let likeness = |name: &str| match unknown.split('-').any(|part| part == name) {
+        true => 0.9,
+        false => strsim::jaro_winkler(&unknown, name),
+    };
+    let near = names.filter(|name| likeness(name) > 0.7);
+    match near.max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+        Some(nearest) => format!("{message}; the nearest is `{nearest}`"),
+        None => message,
+    }
+}
+
+/// The tables that have this key, from the one at `path` down, which `table` describes.
+fn homes(schema: &Value, table: &Value, path: &str, key: &str) -> Vec<String> {
+    let reference = table.get("$ref").or(table.pointer("/anyOf/0/$ref")).and_then(Value::as_str);
+    let table = reference.and_then(|name| schema.pointer(&name[1..])).unwrap_or(table);
+    let mut found = Vec::new();
+    for (name, inner) in table["properties"].as_object().into_iter().flatten() {
+        if name == key {
+            found.push(match path.strip_prefix('.') {
+                Some(path) => format!("under [{path}]"),
+                None => "at the top of the file, before any [table]".to_owned(),
+            });
+        }
+        found.extend(homes(schema, inner, &format!("{path}.{name}"), key));
+    }
+    found
 }
 
 /// Where the longest part of a key that the file has is written.
