@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags};
 
 use crate::config::{self, Config, ConfigError, Key};
-use crate::connection::Exchange;
 use crate::deadline::Deadline;
+use crate::exchange::Exchange;
 use crate::fault::{Cause, Fault};
 use crate::host::{Host, Site};
 use crate::input::{self, Input};

@@ -91,7 +91,7 @@ impl Blueprint {
     /// # Panics
     ///
     /// Unless the system [is whole-word](Self::is_whole_word).
-    pub fn acceptor(&self, _copy: usize, cancel: Arc<AtomicBool>) -> Acceptor {
+    pub fn acceptor(&self, cancel: Arc<AtomicBool>) -> Acceptor {
         match &self.plan {
             Plan::WholeWord(plan) => Acceptor::new(Arc::clone(plan), &self.site, cancel),
             Plan::Stepwise(_) => panic!("a stepwise system has adapters, not acceptors"),

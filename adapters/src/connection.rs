@@ -6,52 +6,15 @@ use rustix::event::{PollFd, PollFlags};
 use rustix::io::Errno;
 
 use crate::deadline::Deadline;
+use crate::exchange::Exchange;
 use crate::fault::Cause;
-use crate::text::escape;
 use crate::transport::Link;
 
 /// The output for a connection that the system has closed.
 pub(crate) const CLOSED: &str = "CLOSED";
 
-const TRANSCRIPT: &str = "myhill::transcript";
-
 /// The most bytes that one read takes.
 const CHUNK: usize = 64 << 10;
-
-/// What passed during the latest reset, step or word.
-#[derive(Clone, Debug, Default)]
-pub struct Exchange {
-    /// The bytes sent, with terminators and barriers.
-    pub sent: Vec<u8>,
-    /// The bytes received, before anything was dropped.
-    pub received: Vec<u8>,
-    /// How long it took.
-    pub elapsed: Duration,
-    /// Whether it included the whole wait for silence.
-    pub silent: bool,
-    /// For each frame, the index of the rule that named it; `None` if it stands for itself.
-    pub rules: Vec<Option<usize>>,
-}
-
-impl Exchange {
-    pub(crate) fn clear(&mut self) {
-        self.sent.clear();
-        self.received.clear();
-        self.rules.clear();
-        self.silent = false;
-        self.elapsed = Duration::ZERO;
-    }
-
-    pub(crate) fn note_sent(&mut self, bytes: &[u8]) {
-        tracing::trace!(target: TRANSCRIPT, sent = %escape(bytes));
-        self.sent.extend(bytes);
-    }
-
-    fn note_received(&mut self, bytes: &[u8]) {
-        tracing::trace!(target: TRANSCRIPT, received = %escape(bytes));
-        self.received.extend(bytes);
-    }
-}
 
 /// How a wait for bytes ended.
 #[derive(Clone, Copy, Debug, PartialEq)]

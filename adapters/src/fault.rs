@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use humantime::format_duration;
 
-use crate::Exchange;
+use crate::exchange::Exchange;
 use crate::text::excerpt;
 
 /// A failure to get an answer. It says nothing about the system's behaviour.

@@ -13,7 +13,7 @@ use tracing_subscriber::{Layer, Registry};
 
 use super::Failure;
 use super::output::SCREEN;
-use crate::system::TRANSCRIPT;
+use crate::adapters::TRANSCRIPT;
 
 #[derive(Debug, clap::Args)]
 #[group(skip)]

@@ -7,15 +7,12 @@ use std::time::Duration;
 use indexmap::IndexMap;
 
 use super::{Instance, Pool};
-use crate::adapters::{self, Acceptor, Adapter, Blueprint, Severity, Verdict};
+use crate::adapters::{self, Acceptor, Adapter, Blueprint, Severity, TRANSCRIPT, Verdict};
 use crate::automata::{Id, Input, Kind, Output};
 use crate::query::{Fault, Interface, Reply, Request, Sort};
 
 /// The output of an input that has been used up, and of all that follow. An acceptor rejects.
 pub const CAPPED: &str = "(capped)";
-
-/// The target of the `tracing` events that tell each reset, and the bytes sent and received.
-pub const TRANSCRIPT: &str = "myhill::transcript";
 
 /// The first and the longest pause after a failed reset, in which a server may come back.
 const PAUSES: (Duration, Duration) = (Duration::from_millis(50), Duration::from_millis(400));
@@ -51,7 +48,7 @@ pub fn adapted(
         let caps = caps.clone();
         match sort {
             Sort::WholeWord => {
-                Box::new(Judge { acceptor: blueprint.acceptor(copy, cancel.clone()), caps })
+                Box::new(Judge { acceptor: blueprint.acceptor(cancel.clone()), caps })
             }
             Sort::Stepwise => Box::new(Stepper {
                 adapter: blueprint.adapter(copy, cancel.clone()),

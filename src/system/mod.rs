@@ -3,5 +3,5 @@
 mod adapted;
 mod pool;
 
-pub use adapted::{CAPPED, TRANSCRIPT, adapted};
+pub use adapted::{CAPPED, adapted};
 pub use pool::{Instance, Pool};

@@ -15,7 +15,7 @@ use session::Session;
 use trial::Trial;
 
 use crate::config::Closed;
-use crate::connection::Exchange;
+use crate::exchange::Exchange;
 use crate::fault::{Cause, Fault};
 use crate::host::Site;
 use crate::input::Input;

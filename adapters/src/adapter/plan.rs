@@ -3,7 +3,7 @@
 use crate::config::{Closed, Config, ConfigError, Key, Verdicts};
 use crate::connection::CLOSED;
 use crate::input::{self, Input};
-use crate::reply::Reader;
+use crate::reader::Reader;
 use crate::script::{self, Compiler, Listen, Step};
 use crate::transport::{self, Scopes, Transport};
 

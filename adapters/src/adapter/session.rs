@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use super::Plan;
 use crate::config::Closed;
-use crate::connection::{Arrival, CLOSED, Connection, Exchange};
+use crate::connection::{Arrival, CLOSED, Connection};
 use crate::deadline::Deadline;
+use crate::exchange::Exchange;
 use crate::fault::Cause;
 use crate::host::{Host, Site};
 use crate::reply::{Patience, Reply, Request};

@@ -8,7 +8,7 @@ fn acceptor(script: &str, rest: &str) -> Acceptor {
     let job = format!(
         "inputs = ['a', 'b']\n[system.acceptor]\ncommand = ['sh', '-c', '''{script} ''']\n{rest}"
     );
-    blueprint(&job).acceptor(0, Default::default())
+    blueprint(&job).acceptor(Default::default())
 }
 
 #[test]

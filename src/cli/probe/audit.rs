@@ -104,10 +104,9 @@ impl Audit<'_> {
             answers.push((sent, output.to_owned()));
             self.replies.push(exchange.elapsed);
             // Waiting out a silence says nothing of how slow the system is.
-            if !exchange.silent {
-                for &input in inputs {
-                    self.slowest[input] = self.slowest[input].max(exchange.elapsed);
-                }
+            let latency = exchange.elapsed.saturating_sub(exchange.waited);
+            for &input in inputs {
+                self.slowest[input] = self.slowest[input].max(latency);
             }
             Ok(())
         })?;

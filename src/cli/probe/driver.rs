@@ -23,7 +23,7 @@ impl Driver {
     pub fn new(config: &Config, directory: &Path) -> Result<Self, Failure> {
         let blueprint = Blueprint::new(config, directory).map_err(Failure::usage)?;
         let system = if blueprint.is_whole_word() {
-            System::WholeWord(Box::new(blueprint.acceptor(0, Default::default())))
+            System::WholeWord(Box::new(blueprint.acceptor(Default::default())))
         } else {
             System::Stepwise(Box::new(blueprint.adapter(0, Default::default())))
         };
