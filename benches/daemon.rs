@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use myhill::automata::Kind;
 use myhill::daemon::proto::JobState;
-use myhill::format::{dot, json};
+use myhill::format::{self, dot, json};
 use support::{Daemon, machine, simulated};
 use tokio::task::JoinSet;
 
@@ -89,7 +89,7 @@ async fn trips(daemon: &Daemon, directory: &Path) {
     );
     let corpus = std::env::var("MYHILL_CORPUS").expect("MYHILL_CORPUS names the corpus");
     let text = std::fs::read_to_string(format!("{corpus}/../systems/redis.dot")).unwrap();
-    let reference = dot::read_document(&text, &Default::default()).unwrap();
+    let reference = format::read(&text, &Default::default()).unwrap();
     let path = directory.join("redis.json");
     std::fs::write(&path, json::write(&reference)).unwrap();
     let (api, inputs) = (daemon.guest(), Vec::from_iter(reference.model.inputs.names()));

@@ -10,7 +10,7 @@ use myhill_core::automata::{Automaton, Kind, Machine, Model};
 use myhill_core::check::mutants::{Mutation, Noisy};
 use myhill_core::check::{self, Check, Report, Verdict};
 use myhill_core::conformance::{OracleName, Setup};
-use myhill_core::format::dot::{self, Document};
+use myhill_core::format::{Document, dot};
 use myhill_core::query::{Observations, System};
 use myhill_core::simulation::Simulation;
 use rand::SeedableRng;

@@ -3,9 +3,10 @@
 //! `cargo bench --bench read`
 
 use cpu_time::ProcessTime;
+use myhill_core::Rng;
 use myhill_core::automata::{Id, Input, Kind, Machine, Output, State, random};
 use myhill_core::check::{self, mutants::Mutation};
-use myhill_core::{Rng, format::dot};
+use myhill_core::format::{self, dot};
 use rand::SeedableRng;
 
 const STATES: usize = 100_000;
@@ -38,7 +39,7 @@ fn main() {
     ] {
         let [old, new] = [old, new].map(|machine| dot::write(&random::named(machine)));
         let start = ProcessTime::now();
-        let read = |text| dot::read_document(text, &Default::default()).expect("a model");
+        let read = |text| format::read(text, &Default::default()).expect("a model");
         let (old, new) = (read(&old), read(&new));
         let reading = start.elapsed().as_secs_f64();
         let diff = check::diff(&old, &new).expect("the same kind");

@@ -9,7 +9,7 @@ use super::remote::{self, DaemonArgs};
 use super::show::{Format, ReadingArgs, draw};
 use super::{Exit, Failure};
 use crate::check::{self, Report, Verdict};
-use crate::format::dot::{self, Document};
+use crate::format::{self, Document};
 use crate::job::{Duration, Job, Learn, Limits, Subject};
 use crate::report::html::Page;
 use crate::report::junit;
@@ -67,7 +67,7 @@ impl Args {
         let mut job = self.system.load(None)?;
         if let Subject::Simulated { dot, initial } = &mut job.subject
             && self.initial.is_some()
-            && dot::read_any(dot, &Default::default()).is_err()
+            && format::read(dot, &Default::default()).is_err()
         {
             initial.clone_from(&self.initial);
         }

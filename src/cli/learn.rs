@@ -8,7 +8,7 @@ use super::progress::Progress;
 use super::remote::{self, DaemonArgs};
 use super::summary::summary;
 use super::{Exit, Failure};
-use crate::format::dot;
+use crate::format;
 use crate::job::{
     Duration, Hooks, Job, Learn, Limits, Plan, Report, Start, Status, Target, read_text,
 };
@@ -98,7 +98,7 @@ impl Args {
             return Ok(None);
         };
         let text = read_text(path)?;
-        dot::read_any(&text, &Default::default())
+        format::read(&text, &Default::default())
             .map_err(|error| Failure::usage(format!("{}: {error}", path.display())))?;
         Ok(Some(text))
     }

@@ -8,8 +8,7 @@ use super::args::one_of;
 use super::output::{check_distinct, check_writable, print, say, write_file};
 use super::{Exit, Failure};
 use crate::automata::{Kind, Output};
-use crate::format::dot::{self, Cause, Document, ReadOptions};
-use crate::format::json;
+use crate::format::{self, Cause, Document, ReadOptions, dot, json};
 use crate::job::{self, read_text};
 use crate::report::html::Page;
 use crate::report::picture::Picture;
@@ -74,7 +73,7 @@ impl ReadingArgs {
         let text = read_text(path)?;
         let mut options = ReadOptions { kind: self.kind, initial: None };
         let document = loop {
-            let error = match dot::read_any(&text, &options) {
+            let error = match format::read(&text, &options) {
                 Ok(document) => break document,
                 Err(error) => error,
             };

@@ -7,7 +7,7 @@ use super::error::Error;
 use super::json::{self, Form};
 use super::proto;
 use crate::automata::{Automaton, Id, Kind, Output};
-use crate::format::dot::{self, Document, ReadOptions};
+use crate::format::{self, Document, ReadOptions};
 
 /// The size at which a part is full. Clients refuse messages past 4 MiB.
 const PART_BYTES: usize = 1 << 20;
@@ -87,7 +87,7 @@ pub fn compare(
     let settings = proto::Learn { kind: request.kind, ..proto::Learn::default() };
     let crate::job::Learn { kind, .. } = json::read(&settings, Form::Settings)?;
     let read = |field, text| {
-        let document = dot::read_any(text, &ReadOptions { kind, ..ReadOptions::default() });
+        let document = format::read(text, &ReadOptions { kind, ..ReadOptions::default() });
         let document = document.map_err(|error| Error::invalid(field, error))?;
         match &document.model.automaton {
             Automaton::Nfa(nfa)

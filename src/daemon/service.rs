@@ -16,7 +16,7 @@ use super::proto::get_model_response::Part;
 use super::proto::job_service_server::JobService;
 use super::proto::model_service_server::ModelService;
 use super::proto::*;
-use crate::format::dot;
+use crate::format;
 
 const DEFAULT_PAGE: u32 = 100;
 const MAX_PAGE: u32 = 500;
@@ -205,8 +205,7 @@ impl JobService for Service {
             if format == ModelFormat::Dot {
                 return Ok(model::text_parts(&text).map(Part::Dot).collect());
             }
-            let document =
-                dot::read_document(&text, &Default::default()).map_err(Error::internal)?;
+            let document = format::read(&text, &Default::default()).map_err(Error::internal)?;
             Ok(model::parts(&document).into_iter().map(Part::Model).collect())
         };
         let parts = self.call(split).await?;

@@ -12,7 +12,7 @@ use super::proto::{self, JobState, job_spec::Subject as Named};
 use crate::automata::Model;
 use crate::check;
 use crate::conformance::Oracle;
-use crate::format::dot::{self, ReadOptions};
+use crate::format::{self, ReadOptions};
 use crate::job::{Hooks, Invalid, Job, Plan, Report, Start, Status, Target};
 use crate::query::System;
 use crate::store::{Identity, Store};
@@ -101,7 +101,7 @@ impl<'a> Task<'a> {
     pub fn new(spec: &'a proto::JobSpec, caller: Caller, policy: &Policy) -> Result<Self, Error> {
         let mut job = policy.admit(spec, caller)?;
         let against = spec.against.as_deref().map(|text| {
-            let read = |kind| dot::read_any(text, &ReadOptions { kind, initial: None });
+            let read = |kind| format::read(text, &ReadOptions { kind, initial: None });
             let document = read(None)
                 .or_else(|_| read(job.learn.kind))
                 .map_err(|error| Invalid::at("against", error))?;

@@ -8,7 +8,7 @@ use crate::automata::{Automaton, Model};
 use crate::check::{Guarded, Requirement};
 use crate::conformance::Oracle;
 use crate::experiment::{Experiment, Outcome, Round, Statistics};
-use crate::format::{dot, samples::Samples};
+use crate::format::{self, dot, samples::Samples};
 use crate::learn::{self, LearnerName};
 use crate::query::{Observations, Stop, System};
 use crate::store::{Identity, Store};
@@ -57,7 +57,7 @@ impl<'a> Plan<'a> {
         job.learn.validate()?;
         let learner = job.learn.learner.choose(system.interface(), !job.learn.no_cache);
         let learner = learner.map_err(|error| Invalid::at("learn.learner", error))?;
-        let from = job.from.as_ref().map(|text| dot::read_any(text, &Default::default()));
+        let from = job.from.as_ref().map(|text| format::read(text, &Default::default()));
         let from = from.transpose().map_err(|error| Invalid::at("from", error))?;
         for assumption in from.iter().flat_map(|document| &document.assumptions) {
             hooks.note(format!("the old model: {assumption}"));

@@ -8,8 +8,8 @@ use super::{Hooks, Invalid, Job};
 use crate::adapters::{Blueprint, config::Config};
 use crate::automata::{Automaton, Kind, Model};
 use crate::conformance::{self, Oracle, OracleName};
-use crate::format::dot::{self, ReadOptions};
 use crate::format::samples::{self, Samples};
+use crate::format::{self, ReadOptions};
 use crate::query::System;
 use crate::simulation::{self, Simulation};
 use crate::store::Identity;
@@ -118,7 +118,7 @@ impl Target {
             }
             Subject::Simulated { dot, initial } => {
                 let read =
-                    |kind| dot::read_any(dot, &ReadOptions { kind, initial: initial.clone() });
+                    |kind| format::read(dot, &ReadOptions { kind, initial: initial.clone() });
                 // The kind to learn is also a hint, for a file that does not show its own.
                 let document = read(None)
                     .or_else(|error| job.learn.kind.map_or(Err(error), |kind| read(Some(kind))));

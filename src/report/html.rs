@@ -8,7 +8,7 @@ use super::picture::Picture;
 use super::text::{self, Block};
 use super::{bill, count, visible};
 use crate::experiment::Statistics;
-use crate::format::dot::Document;
+use crate::format::Document;
 use crate::job;
 
 /// The most transitions that a page lists.

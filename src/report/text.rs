@@ -10,7 +10,7 @@ use super::{bill, count, kind_name, visible, word};
 use crate::automata::{Id, Kind, Output};
 use crate::check::{Change, Changes, Counts, Diff, Move, PropertyResult, Report, Step, Verdict};
 use crate::conformance::Guarantee;
-use crate::format::dot::Document;
+use crate::format::Document;
 
 /// A longer cell does not widen its column.
 const WIDEST_COLUMN: usize = 60;

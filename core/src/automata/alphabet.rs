@@ -50,6 +50,19 @@ impl Alphabet<Input> {
         &self.names[input.index()]
     }
 
+    /// Like [`Self::intern`], but `None` if that would exceed [`MAX_INPUTS`].
+    pub fn try_intern(&mut self, name: &str) -> Option<Input> {
+        self.get(name).or_else(|| (self.len() < MAX_INPUTS).then(|| self.intern(name)))
+    }
+
+    /// These names in alphabetical order, and what each input is there.
+    pub fn sorted(&self) -> (Self, Vec<Input>) {
+        let mut sorted = self.clone();
+        sorted.names.sort_unstable();
+        let renamed = self.names().flat_map(|name| sorted.get(name)).collect();
+        (sorted, renamed)
+    }
+
     /// The names of a word's inputs.
     pub fn spell(&self, word: &[Input]) -> Vec<String> {
         word.iter().map(|&a| self.name(a).to_owned()).collect()

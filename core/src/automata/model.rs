@@ -138,16 +138,14 @@ impl Model {
         })
     }
 
-    /// The form that depends on behaviour alone: inputs in alphabetical order, and a machine that is
-    /// minimal, with its states in the order of their access words. An NFA keeps its states.
+    /// The form that depends on behaviour alone: inputs in alphabetical order, states in that of
+    /// their access words, and a machine that is minimal. An NFA keeps its reachable states.
     pub fn canonical(&self) -> Self {
-        let mut names: Vec<&str> = self.inputs.names().collect();
-        names.sort_unstable();
-        let inputs = names.into_iter().collect();
+        let (inputs, _) = self.inputs.sorted();
         let mut outputs = self.outputs.clone();
         let automaton = match self.align(&inputs, &mut outputs).expect("the same inputs") {
             Automaton::Machine(machine) => machine.minimize().into(),
-            nfa => nfa,
+            Automaton::Nfa(nfa) => nfa.sort_states().0.into(),
         };
         Self { inputs, outputs, automaton }
     }

@@ -5,9 +5,9 @@ use std::borrow::Cow;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::dot::draft::{Draft, DraftState, Transition};
-use super::dot::error::Problem;
-use super::dot::{Cause, Document, ReadError, ReadOptions};
+use super::draft::{Draft, DraftState, Transition};
+use super::error::Problem;
+use super::{Cause, Document};
 use crate::automata::{Id, Kind, Output, State};
 
 #[derive(Serialize, Deserialize)]
@@ -83,20 +83,16 @@ pub fn write(document: &Document) -> String {
     serde_json::to_string_pretty(&json).expect("strings and lists") + "\n"
 }
 
-/// Reads a model, by the same rules for partial and nondeterministic machines as DOT.
-pub fn read_document(text: &str, options: &ReadOptions) -> Result<Document, ReadError> {
-    let text = text.trim_start_matches('\u{feff}');
+pub(super) fn parse(text: &str) -> Result<Draft, Problem> {
     let json = serde_json::from_str(text).map_err(|error| {
+        // The column counts bytes, from 1.
         let (line, column) = (error.line(), error.column());
         let place = format!(" at line {line} column {column}");
-        let cause = Cause::Syntax(error.to_string().replace(&place, ""));
-        let line_text = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
-        let before = line_text.char_indices().take_while(|&(at, _)| at < column);
-        ReadError { line, column: before.count().max(1), cause }
+        let earlier = text.split_inclusive('\n').take(line.saturating_sub(1));
+        let offset = earlier.map(str::len).sum::<usize>() + column.saturating_sub(1);
+        Cause::Syntax(error.to_string().replace(&place, "")).at(text.floor_char_boundary(offset))
     })?;
     draft(&json, text)
-        .and_then(|draft| draft.finish(options))
-        .map_err(|problem| problem.locate(text))
 }
 
 fn draft(json: &JsonModel, text: &str) -> Result<Draft, Problem> {

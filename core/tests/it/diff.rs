@@ -4,7 +4,7 @@ use myhill_core::Rng;
 use myhill_core::automata::{Kind, random};
 use myhill_core::check::mutants::Mutation;
 use myhill_core::check::{Change, Counts, Diff, MAX_LISTED, Move, diff};
-use myhill_core::format::dot::{self, Document};
+use myhill_core::format::{self, Document};
 use rand::SeedableRng;
 
 use crate::support::words_up_to;
@@ -16,7 +16,7 @@ pub fn model(lines: &str) -> Document {
         _ => format!("{line}\n"),
     };
     let body: String = lines.split([';', '\n']).map(statement).collect();
-    dot::read_document(&format!("digraph {{ __start0 -> a {body} }}"), &Default::default()).unwrap()
+    format::read(&format!("digraph {{ __start0 -> a {body} }}"), &Default::default()).unwrap()
 }
 
 fn compare(old: &str, new: &str) -> Diff {

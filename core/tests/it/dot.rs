@@ -4,15 +4,14 @@ use std::path::PathBuf;
 
 use myhill_core::Rng;
 use myhill_core::automata::{Alphabet, Id, Input, Kind, Model, Nfa, Output, State, random};
-use myhill_core::format::dot::{self, Cause, Document, ReadError, ReadOptions};
-use myhill_core::format::json;
+use myhill_core::format::{self, Cause, Document, ReadError, ReadOptions, dot, json};
 use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{RngExt, SeedableRng};
 
 use crate::support::difference;
 
 fn read(text: &str) -> Result<Document, ReadError> {
-    dot::read_any(text, &ReadOptions::default())
+    format::read(text, &ReadOptions::default())
 }
 
 fn options(kind: Option<Kind>, initial: Option<&str>) -> ReadOptions {
@@ -213,7 +212,7 @@ fn drawn_acceptors_are_read() {
 fn the_initial_state_is_never_guessed() {
     let cycle = r#"digraph { a -> b [label="i/0"] b -> a [label="i/1"] }"#;
     assert_eq!(read(cycle).unwrap_err().cause, Cause::UnclearInitial("a".into(), "b".into()));
-    let chosen = |name| dot::read_document(cycle, &options(None, Some(name)));
+    let chosen = |name| format::read(cycle, &options(None, Some(name)));
     assert_eq!(chosen("b").unwrap().state_names, ["b", "a"]);
     assert_eq!(chosen("c").unwrap_err().cause, Cause::UnknownState("c".into()));
     assert_eq!(transitions(&cycle.replace('}', "b [color=red] }"))[0], "b i/1 a");
@@ -321,7 +320,7 @@ fn each_dialect_of_the_corpus_is_read_or_refused_with_its_cause() {
             _ => ReadOptions::default(),
         };
         assert!(flags.kind.is_none() && flags.initial.is_none() || read(&text).is_err(), "{name}");
-        match dot::read_document(&text, &flags).map_err(|error| error.cause) {
+        match format::read(&text, &flags).map_err(|error| error.cause) {
             Ok(Document { model, state_names, .. }) => {
                 let states = state_names.iter().filter(|name| *name != Document::SINK).count();
                 assert_eq!(Some(model.automaton.kind()), kind, "{name}");

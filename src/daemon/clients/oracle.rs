@@ -8,7 +8,7 @@ use crate::conformance::{Oracle, first_failure};
 use crate::daemon::error::{Error, abridge};
 use crate::daemon::model;
 use crate::daemon::proto::{self, attach_request, attach_response};
-use crate::format::dot::Document;
+use crate::format::Document;
 use crate::query::{Interface, Node, Observations, Stop};
 
 /// How many counterexamples that do not hold a client may give for one hypothesis.

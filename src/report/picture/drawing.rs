@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use crate::automata::{Kind, Output};
 use crate::check::{Change, Changes};
-use crate::format::dot::Document;
+use crate::format::Document;
 
 /// Up to so many states, a picture of changes shows the unchanged ones too.
 const WHOLE_MODEL: usize = 24;

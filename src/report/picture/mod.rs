@@ -9,7 +9,7 @@ mod source;
 
 use super::{count, graphviz};
 use crate::check::Changes;
-use crate::format::dot::Document;
+use crate::format::Document;
 use drawing::Drawing;
 use source::{Detail, Style};
 

@@ -2,6 +2,7 @@
 
 mod canonical;
 mod compare;
+mod order;
 
 use fixedbitset::FixedBitSet;
 use indexmap::IndexSet;

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::matching::match_states;
 use crate::automata::{Alphabet, Automaton, Id, Input, Kind, Machine, State};
-use crate::format::dot::Document;
+use crate::format::Document;
 
 /// The most states, and the most transitions, that [`Changes`] lists. It counts all.
 pub const MAX_LISTED: usize = 1000;

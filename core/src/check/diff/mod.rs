@@ -9,7 +9,7 @@ pub use changes::{Change, Changes, Counts, MAX_LISTED, Move, StateChange, Transi
 
 use super::step::{self, Step};
 use crate::automata::{Alphabet, Automaton, Id, Input, Kind, Model, Output, State};
-use crate::format::dot::Document;
+use crate::format::Document;
 
 /// How the behaviour of two models differs.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -9,7 +9,7 @@ use super::{Event, Property};
 use crate::automata::{Alphabet, Automaton, Id, Input, Kind, Machine, Model, Output, State, Word};
 use crate::check::step::{self, Step};
 use crate::check::{MAX_SUBSETS, machine};
-use crate::format::dot::{self, Document, ReadError, ReadOptions};
+use crate::format::{self, Document, ReadError, ReadOptions};
 
 /// Why a property cannot be checked.
 #[derive(Debug, thiserror::Error)]
@@ -197,7 +197,7 @@ impl Requirement {
 
 fn forbidden(path: String, text: &str, inputs: &Alphabet<Input>) -> Result<Form, PropertyError> {
     let options = ReadOptions { kind: Some(Kind::Dfa), initial: None };
-    let document = match dot::read_any(text, &options) {
+    let document = match format::read(text, &options) {
         Ok(document) => document,
         Err(error) => return Err(PropertyError::BadFile(path, error)),
     };

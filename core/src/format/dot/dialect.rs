@@ -5,11 +5,11 @@
 
 use std::borrow::Cow;
 
-use super::draft::{Draft, DraftState, Transition};
-use super::error::{Cause, Problem};
 use super::label;
 use super::parser::{Edge, Graph, Look, Node, Shape};
 use crate::automata::{Id, Input, Kind, Output, State};
+use crate::format::draft::{Draft, DraftState, Transition};
+use crate::format::error::{Cause, Problem};
 
 /// What an edge's label stands for: an input and an output for each of its transitions.
 type Meaning = Vec<(Option<Input>, Output)>;

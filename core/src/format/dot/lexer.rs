@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use super::error::{Cause, Problem};
+use crate::format::error::{Cause, Problem};
 
 /// What DOT calls an ID: a name, a numeral, or a string without its delimiters.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]

@@ -6,9 +6,9 @@ use std::borrow::Cow;
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::MAX_TRANSITIONS;
-use super::error::{Cause, Problem};
 use super::lexer::{Lexer, Text, Token};
+use crate::format::draft::MAX_TRANSITIONS;
+use crate::format::error::{Cause, Problem};
 
 /// The deepest that subgraphs can nest.
 const MAX_DEPTH: usize = 100;

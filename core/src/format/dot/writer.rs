@@ -2,9 +2,9 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::Document;
 use super::label::{escape, quote};
 use crate::automata::{Id, Kind, Model, Output};
+use crate::format::Document;
 
 /// The canonical form of a model as DOT: the same behaviour gives the same bytes.
 pub fn write(model: &Model) -> String {

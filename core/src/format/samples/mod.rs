@@ -84,10 +84,7 @@ struct Draft {
 
 impl Draft {
     fn letter(&mut self, name: &str, line: usize) -> Result<Input, ReadError> {
-        if self.inputs.len() == MAX_INPUTS && self.inputs.get(name).is_none() {
-            return Err(Cause::TooManyLetters(MAX_INPUTS).at(line));
-        }
-        Ok(self.inputs.intern(name))
+        self.inputs.try_intern(name).ok_or_else(|| Cause::TooManyLetters(MAX_INPUTS).at(line))
     }
 
     fn spell<'a>(
@@ -99,10 +96,7 @@ impl Draft {
     }
 
     fn finish(mut self) -> Result<Samples, ReadError> {
-        let mut names: Vec<&str> = self.inputs.names().collect();
-        names.sort_unstable();
-        let mut inputs: Alphabet<Input> = names.into_iter().collect();
-        let renamed: Word = self.inputs.names().map(|a| inputs.intern(a)).collect();
+        let (inputs, renamed) = self.inputs.sorted();
         self.words.retain(|(_, verdict, _)| verdict.is_definite());
         for a in self.words.iter_mut().flat_map(|(word, ..)| word) {
             *a = renamed[a.index()];

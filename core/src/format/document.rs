@@ -1,6 +1,5 @@
 //! A model with names for its states.
 
-use super::draft::sort_states;
 use crate::automata::{Automaton, Id, Input, Model, Output, State};
 
 /// A model, and what else its file says.
@@ -61,10 +60,7 @@ impl Document {
 impl From<&Model> for Document {
     /// The canonical form, with states named `s0`, `s1` and so on.
     fn from(model: &Model) -> Self {
-        let mut model = model.canonical();
-        if let Automaton::Nfa(nfa) = &model.automaton {
-            model.automaton = sort_states(nfa).0.into();
-        }
+        let model = model.canonical();
         let states = 0..model.automaton.states();
         Self {
             model,

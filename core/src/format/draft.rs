@@ -72,11 +72,8 @@ impl Draft {
     }
 
     pub fn input(&mut self, name: &str, offset: usize) -> Result<Input, Problem> {
-        if self.inputs.len() == MAX_INPUTS && self.inputs.get(name).is_none() {
-            let (what, limit) = ("inputs", MAX_INPUTS);
-            return Err(Cause::TooLarge { what, limit }.at(offset));
-        }
-        Ok(self.inputs.intern(name))
+        let too_many = || Cause::TooLarge { what: "inputs", limit: MAX_INPUTS }.at(offset);
+        self.inputs.try_intern(name).ok_or_else(too_many)
     }
 
     pub fn add(&mut self, transition: Transition) -> Result<(), Problem> {
@@ -136,10 +133,7 @@ impl Draft {
 
     /// Numbers the inputs alphabetically, and orders the transitions by state and input.
     fn sort(&mut self) {
-        let mut names: Vec<&str> = self.inputs.names().collect();
-        names.sort_unstable();
-        let sorted: Alphabet<Input> = names.into_iter().collect();
-        let numbers: Vec<Input> = self.inputs.names().flat_map(|a| sorted.get(a)).collect();
+        let (sorted, numbers) = self.inputs.sorted();
         self.inputs = sorted;
         for transition in &mut self.transitions {
             transition.input = numbers[transition.input.index()];
@@ -174,7 +168,8 @@ impl Draft {
         }
     }
 
-    /// The one state that reaches all others, or the red one among several. Nodes without edges do not count.
+    /// The one state that reaches all others, or the red one among several. Nodes without edges
+    /// do not count.
     fn only_root(&self) -> Result<State, Cause> {
         let mut successors = vec![Vec::new(); self.states.len()];
         let mut predecessors = successors.clone();
@@ -295,7 +290,7 @@ impl Draft {
             }
         }
         self.initial.iter().for_each(|&q| nfa.set_initial(q));
-        let (nfa, order) = sort_states(&nfa);
+        let (nfa, order) = nfa.sort_states();
         Ok((nfa.into(), order))
     }
 }
@@ -322,68 +317,4 @@ fn visit(edges: &[Vec<State>], start: State, seen: &mut [bool]) -> Vec<State> {
         next += 1;
     }
     found
-}
-
-/// The reachable states of an NFA in the order of their access words, and their old numbers.
-/// States with one access word are ordered by what can follow them.
-pub(super) fn sort_states(nfa: &Nfa) -> (Nfa, Vec<State>) {
-    /// States that are alike for so many steps keep their order, which bounds the time.
-    const LOOKAHEAD: usize = 100;
-    let inputs = Input::range(nfa.input_count());
-    let accepts = |q: State| nfa.accepting().contains(q.index());
-    let mut seen = nfa.initial().clone();
-    let mut groups = vec![Vec::from_iter(seen.ones().map(State::new))];
-    let mut ranks = vec![0; nfa.len()];
-    let mut next = 0;
-    while next < groups.len() {
-        for a in inputs.clone() {
-            let targets = groups[next].iter().flat_map(|&q| nfa.targets(q, a));
-            let group: Vec<State> = targets.copied().filter(|q| !seen.put(q.index())).collect();
-            group.iter().for_each(|q| ranks[q.index()] = groups.len());
-            groups.extend((!group.is_empty()).then_some(group));
-        }
-        next += 1;
-    }
-    let mut order = groups.concat();
-    let mut classes = groups.len();
-    for _ in 0..LOOKAHEAD {
-        let signature = |&q: &State| {
-            let row = |a| nfa.targets(q, a).iter().map(move |t| (a, t.index()));
-            let targets = inputs.clone().flat_map(row);
-            let mut targets: Vec<_> = targets.map(|(a, t)| (a, ranks[t])).collect();
-            targets.sort_unstable();
-            ((ranks[q.index()], accepts(q), targets), q)
-        };
-        let mut signed: Vec<_> = order.iter().map(signature).collect();
-        signed.sort_unstable();
-        order = signed.iter().map(|&(_, q)| q).collect();
-        let before = std::mem::take(&mut classes);
-        for class in signed.chunk_by(|p, q| p.0 == q.0) {
-            class.iter().for_each(|(_, q)| ranks[q.index()] = classes);
-            classes += 1;
-        }
-        if classes == before || classes == order.len() {
-            break;
-        }
-    }
-    let mut numbers = vec![State::INITIAL; nfa.len()];
-    for (new, old) in State::range(order.len()).zip(&order) {
-        numbers[old.index()] = new;
-    }
-    let mut sorted = Nfa::new(order.len(), nfa.input_count());
-    for &old in &order {
-        let q = numbers[old.index()];
-        if nfa.initial().contains(old.index()) {
-            sorted.set_initial(q);
-        }
-        if accepts(old) {
-            sorted.set_accepting(q);
-        }
-        for a in inputs.clone() {
-            for target in nfa.targets(old, a) {
-                sorted.add_transition(q, a, numbers[target.index()]);
-            }
-        }
-    }
-    (sorted, order)
 }

@@ -60,20 +60,20 @@ pub enum Cause {
 
 /// A cause at a byte offset. Lines are counted only once reading has failed.
 #[derive(Debug)]
-pub(in crate::format) struct Problem {
+pub(super) struct Problem {
     offset: usize,
     /// Boxed, since every token is passed in a `Result`.
     cause: Box<Cause>,
 }
 
 impl Cause {
-    pub(in crate::format) fn at(self, offset: usize) -> Problem {
+    pub(super) fn at(self, offset: usize) -> Problem {
         Problem { offset, cause: Box::new(self) }
     }
 }
 
 impl Problem {
-    pub(in crate::format) fn locate(self, text: &str) -> ReadError {
+    pub(super) fn locate(self, text: &str) -> ReadError {
         let before = &text[..self.offset];
         let line_start = before.rfind('\n').map_or(0, |end| end + 1);
         ReadError {
