@@ -4,9 +4,10 @@
 //! them to real [systems](system) and to the [store], for both the [command](cli) and the [daemon].
 
 pub use myhill_adapters as adapters;
-pub use myhill_core::{Rng, automata, conformance, experiment, format, learn, query, simulation};
+pub use myhill_core::{
+    Rng, automata, check, conformance, experiment, format, learn, query, simulation,
+};
 
-pub mod check;
 pub mod cli;
 pub mod daemon;
 pub mod job;

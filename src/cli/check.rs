@@ -8,9 +8,10 @@ use super::progress::Progress;
 use super::remote::{self, DaemonArgs};
 use super::show::{Format, ReadingArgs, draw};
 use super::{Exit, Failure};
-use crate::check::{self, Report, Verdict};
+use crate::automata::Model;
+use crate::check::{Report, Verdict};
 use crate::format::{self, Document};
-use crate::job::{Duration, Job, Learn, Limits, Subject};
+use crate::job::{Duration, Hooks, Job, Learn, Limits, Subject, check};
 use crate::report::html::Page;
 use crate::report::junit;
 use crate::report::picture::Picture;
@@ -24,7 +25,7 @@ use crate::report::text::{self, Files};
 #[command(mut_arg("kind", |arg| arg.help("The kind of a model whose file does not state it")))]
 pub(super) struct Args {
     #[command(flatten)]
-    pub system: SystemArgs,
+    system: SystemArgs,
 
     /// What the system should behave like, as DOT or JSON
     #[arg(long, value_name = "MODEL.dot")]
@@ -58,12 +59,12 @@ pub(super) struct Args {
     initial: Option<String>,
 
     #[command(flatten)]
-    pub remote: DaemonArgs,
+    remote: DaemonArgs,
 }
 
 impl Args {
     /// The job, with the flags put in.
-    pub fn job(&self) -> Result<Job, Failure> {
+    fn job(&self) -> Result<Job, Failure> {
         let mut job = self.system.load(None)?;
         if let Subject::Simulated { dot, initial } = &mut job.subject
             && self.initial.is_some()
@@ -76,7 +77,7 @@ impl Args {
     }
 
     /// Puts the flags that were given into the settings.
-    pub fn apply(&self, learn: &mut Learn, limits: &mut Limits) {
+    fn apply(&self, learn: &mut Learn, limits: &mut Limits) {
         self.testing.apply(learn);
         limits.time = self.max_time.map(Duration).or(limits.time);
     }
@@ -93,7 +94,7 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
     let report = match args.offline {
         true => check::run_offline(&args.job()?, &document.model)?,
         false if args.remote.daemon.is_some() => {
-            remote::check(&args, &document.model, &progress.hooks)?
+            check_on_daemon(&args, &document.model, &progress.hooks)?
         }
         false => check::run(args.job()?, &document.model, &progress.hooks)?,
     };
@@ -106,6 +107,26 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
         Verdict::Unfinished if cancelled => Exit::Interrupted,
         Verdict::Unfinished => Exit::Unfinished,
     })
+}
+
+fn check_on_daemon(args: &Args, model: &Model, hooks: &Hooks) -> Result<Report, Failure> {
+    let run = || {
+        let mut remote = args.remote.connect()?;
+        let spec = match &args.system.declared {
+            Some(name) => remote.declared(name, |learn, limits| args.apply(learn, limits))?,
+            None => remote::spec(&args.job()?)?,
+        };
+        remote.check(spec, model, hooks)
+    };
+    match run() {
+        // A daemon that is away leaves a report for CI, as a system that is away does.
+        Err(Failure { exit: Exit::Unfinished, message }) => {
+            let mut report = Report::new(model);
+            report.conclude(Some(message));
+            Ok(report)
+        }
+        result => result,
+    }
 }
 
 fn deliver(args: &Args, document: &Document, report: &Report) -> Result<(), Failure> {

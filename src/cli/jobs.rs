@@ -5,9 +5,12 @@ use serde_json::Value;
 
 use super::output::{print, print_json, printable, say};
 use super::remote::{DaemonArgs, Remote};
+use super::summary::summary;
 use super::{Exit, Failure};
 use crate::daemon::json::{self, Form};
 use crate::daemon::proto::{self, JobState};
+use crate::format;
+use crate::report::text;
 use crate::store::{RunInfo, Store};
 
 #[derive(Debug, clap::Args)]
@@ -28,19 +31,27 @@ enum Action {
     /// List all runs, newest first (the default)
     List,
     /// Show one run
-    Show { run: u64 },
-    /// Remove runs, with their observations
+    Show(One),
+    /// Remove runs, with their answers
     #[command(alias = "rm")]
     Remove {
-        #[arg(required = true)]
-        runs: Vec<u64>,
+        /// Their numbers in the list
+        #[arg(required = true, value_name = "N")]
+        ids: Vec<u64>,
     },
     /// Stop a daemon's job, and keep its answers
-    Cancel { run: u64 },
+    Cancel(One),
     /// Let a daemon's stopped job go on
-    Resume { run: u64 },
+    Resume(One),
     /// Print the model of a daemon's job, or its current hypothesis
-    Model { run: u64 },
+    Model(One),
+}
+
+#[derive(Debug, clap::Args)]
+struct One {
+    /// Its number in the list
+    #[arg(value_name = "N")]
+    id: u64,
 }
 
 pub(super) fn run(args: Args) -> Result<Exit, Failure> {
@@ -62,15 +73,17 @@ fn here(action: Action, json: bool) -> Result<(), Failure> {
             let runs: Vec<RunInfo> = ids.into_iter().filter_map(readable).collect();
             if json { print_json(&runs) } else { print(table(&runs)) }?;
         }
-        Action::Show { run } => {
-            let info = store.info(run).map_err(Failure::usage)?;
-            let place = format!("stored in {}\n", store.path(run).display());
+        Action::Show(One { id }) => {
+            let info = store.info(id).map_err(Failure::usage)?;
+            let place = format!("stored in {}\n", store.path(id).display());
             if json { print_json(&info) } else { print(table(&[info]) + &printable(&place)) }?;
         }
-        Action::Remove { runs } => {
-            runs.into_iter().try_for_each(|id| store.remove(id)).map_err(Failure::usage)?
+        Action::Remove { ids } => each(ids, |id| store.remove(id).map_err(Failure::usage))?,
+        _ => {
+            return Err(Failure::usage(
+                "this needs --daemon ADDRESS; `myhill learn --resume` goes on with a local run",
+            ));
         }
-        _ => return Err(Failure::usage("this needs --daemon ADDRESS")),
     }
     Ok(())
 }
@@ -80,38 +93,32 @@ fn on_daemon(action: Action, json: bool, mut remote: Remote) -> Result<(), Failu
         |job: &proto::Job| json::read::<Value, _>(job, Form::Report).map_err(Failure::unfinished);
     let job = match action {
         Action::List if json => {
-            return print_json(
-                &remote.list(None)?.iter().map(as_json).collect::<Result<Value, _>>()?,
-            );
+            let jobs: Result<Value, _> = remote.list(None)?.iter().map(as_json).collect();
+            return print_json(&jobs?);
         }
         Action::List => return print(job_table(&remote.list(None)?)),
-        Action::Model { run } => {
-            let none = || Failure::usage(format!("job {run} has no model or hypothesis"));
-            return print(remote.dot(run)?.ok_or_else(none)?);
+        Action::Model(One { id }) => {
+            let none = || Failure::usage(format!("job {id} has no model or hypothesis"));
+            let dot = remote.dot(id)?.ok_or_else(none)?;
+            if !json {
+                return print(dot);
+            }
+            let document = format::read(&dot, &Default::default());
+            return print(format::json::write(&document.map_err(Failure::unfinished)?));
         }
-        Action::Remove { runs } => {
-            return runs.into_iter().try_for_each(|job_id| {
-                remote
-                    .call(async |client| {
-                        client.delete_job(proto::DeleteJobRequest { job_id }).await
-                    })
-                    .map(drop)
+        Action::Remove { ids } => {
+            return each(ids, |job_id| {
+                let request = proto::DeleteJobRequest { job_id };
+                remote.call(async |client| client.delete_job(request).await).map(drop)
             });
         }
-        Action::Show { run: job_id } => {
-            remote
-                .call(async |client| client.get_job(proto::GetJobRequest { job_id }).await)?
-                .into_inner()
-                .job
+        Action::Show(One { id }) => remote.get(id, false)?.job,
+        Action::Cancel(One { id }) => {
+            let request = proto::CancelJobRequest { job_id: id };
+            remote.call(async |client| client.cancel_job(request).await)?.into_inner().job
         }
-        Action::Cancel { run: job_id } => {
-            remote
-                .call(async |client| client.cancel_job(proto::CancelJobRequest { job_id }).await)?
-                .into_inner()
-                .job
-        }
-        Action::Resume { run: job_id } => {
-            let request = proto::ResumeJobRequest { job_id, spec: None };
+        Action::Resume(One { id }) => {
+            let request = proto::ResumeJobRequest { job_id: id, spec: None };
             remote.call(async |client| client.resume_job(request).await)?.into_inner().job
         }
     };
@@ -119,12 +126,34 @@ fn on_daemon(action: Action, json: bool, mut remote: Remote) -> Result<(), Failu
     if json {
         return print_json(&as_json(&job)?);
     }
-    let error = job
-        .error
-        .lines()
-        .filter(|_| job.state() != JobState::Cancelled)
-        .map(|line| printable(line) + "\n");
-    print(job_table(std::slice::from_ref(&job)) + &error.collect::<String>())
+    print(job_table(std::slice::from_ref(&job)) + &printable(&result(&job)?))
+}
+
+/// Does all that can be done, as `rm` does.
+fn each(ids: Vec<u64>, act: impl FnMut(u64) -> Result<(), Failure>) -> Result<(), Failure> {
+    let report_and_go_on = |failure: Failure, next| {
+        say(&format!("error: {}", failure.message));
+        next
+    };
+    ids.into_iter().map(act).filter_map(Result::err).reduce(report_and_go_on).map_or(Ok(()), Err)
+}
+
+/// What came of a job, in the words of the command that runs one.
+fn result(job: &proto::Job) -> Result<String, Failure> {
+    let mut lines: Vec<String> = job.error.lines().map(str::to_owned).collect();
+    lines.retain(|_| job.state() != JobState::Cancelled);
+    match &job.report {
+        Some(proto::job::Report::LearnReport(report)) => {
+            lines.extend(summary(&json::read(report, Form::Report).map_err(Failure::unfinished)?));
+        }
+        Some(proto::job::Report::CheckReport(report)) => {
+            let report = json::read(report, Form::Report).map_err(Failure::unfinished)?;
+            let findings = text::check(&report, text::Files { model: "the model", job: None });
+            lines.extend(text::plain(&findings).lines().map(str::to_owned));
+        }
+        None => {}
+    }
+    Ok(lines.iter().map(|line| format!("{line}\n")).collect())
 }
 
 fn job_table(jobs: &[proto::Job]) -> String {

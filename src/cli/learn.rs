@@ -8,6 +8,7 @@ use super::progress::Progress;
 use super::remote::{self, DaemonArgs};
 use super::summary::summary;
 use super::{Exit, Failure};
+use crate::daemon::proto::JobSpec;
 use crate::format;
 use crate::job::{
     Duration, Hooks, Job, Learn, Limits, Plan, Report, Start, Status, Target, read_text,
@@ -18,7 +19,7 @@ use crate::store::Store;
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {
     #[command(flatten)]
-    pub system: SystemArgs,
+    system: SystemArgs,
 
     /// Write the model here, and not to stdout
     #[arg(short, long, value_name = "MODEL.dot")]
@@ -37,15 +38,15 @@ pub(super) struct Args {
 
     /// Go on with the latest unfinished run of this job file
     #[arg(long)]
-    pub resume: bool,
+    resume: bool,
 
     /// Start from the answers of an earlier run of the same system (see `myhill jobs`)
     #[arg(long, value_name = "RUN", conflicts_with = "resume")]
-    pub reuse: Option<u64>,
+    reuse: Option<u64>,
 
     /// Relearn a changed system cheaply, guided by its old model
     #[arg(long, value_name = "OLD.dot")]
-    pub from: Option<PathBuf>,
+    from: Option<PathBuf>,
 
     /// Store nothing and count every query; for simulations
     #[arg(long)]
@@ -64,7 +65,7 @@ pub(super) struct Args {
     initial: Option<String>,
 
     #[command(flatten)]
-    pub remote: DaemonArgs,
+    remote: DaemonArgs,
 
     /// Start no query after this long, such as 90s or 2h
     #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration, help_heading = "Limits")]
@@ -85,7 +86,7 @@ pub(super) struct Args {
 
 impl Args {
     /// The job, with the flags put in.
-    pub fn job(&self) -> Result<Job, Failure> {
+    fn job(&self) -> Result<Job, Failure> {
         let mut job = self.system.load(self.initial.as_deref())?;
         self.apply(&mut job.learn, &mut job.limits);
         job.from = self.old_model()?;
@@ -93,7 +94,7 @@ impl Args {
     }
 
     /// The text of the model that `--from` names, which is checked here, where its name is known.
-    pub fn old_model(&self) -> Result<Option<String>, Failure> {
+    fn old_model(&self) -> Result<Option<String>, Failure> {
         let Some(path) = &self.from else {
             return Ok(None);
         };
@@ -104,7 +105,7 @@ impl Args {
     }
 
     /// Puts the flags that were given into the settings.
-    pub fn apply(&self, learn: &mut Learn, limits: &mut Limits) {
+    fn apply(&self, learn: &mut Learn, limits: &mut Limits) {
         self.testing.apply(learn);
         learn.learner = self.learner.unwrap_or(learn.learner);
         learn.no_cache |= self.no_cache;
@@ -126,7 +127,7 @@ pub(super) fn run(mut args: Args) -> Result<Exit, Failure> {
     }
     let progress = Progress::start()?;
     let report = match args.remote.daemon {
-        Some(_) => remote::learn(&args, &progress.hooks),
+        Some(_) => learn_on_daemon(&args, &progress.hooks),
         None => learn(&args, &progress.hooks),
     };
     drop(progress);
@@ -145,13 +146,21 @@ fn learn(args: &Args, hooks: &Hooks) -> Result<Report, Failure> {
     let start =
         args.reuse.map_or(if args.resume { Start::Resume } else { Start::Afresh }, Start::Reuse);
     let target = Target::open(&job)?;
-    let report = Plan::new(&job, &target, hooks)?.stored(Store::open_default, start)?.run();
-    if report.run.is_some()
-        && let Err(error) = Store::open_default().and_then(|store| store.prune())
-    {
-        tracing::warn!("old runs were not removed: {error}");
-    }
-    Ok(report)
+    Ok(Plan::new(&job, &target, hooks)?.stored(Store::open_default, start)?.run())
+}
+
+fn learn_on_daemon(args: &Args, hooks: &Hooks) -> Result<Report, Failure> {
+    let mut remote = args.remote.connect()?;
+    let mut spec = match &args.system.declared {
+        Some(name) => {
+            let from = args.old_model()?;
+            JobSpec { from, ..remote.declared(name, |learn, limits| args.apply(learn, limits))? }
+        }
+        None => remote::spec(&args.job()?)?,
+    };
+    spec.reuse = args.reuse;
+    let id = if args.resume { remote.resume(spec, hooks)? } else { remote.create(spec)? };
+    remote.learned(id, hooks)
 }
 
 /// Puts the model where it belongs, and tells the user how the run went.

@@ -54,7 +54,7 @@ impl FromStr for Address {
             Some("") => Self::default_socket(),
             Some(path) => Ok(Self::Unix(path.into())),
             None if text.rsplit_once(':').is_some_and(has_port) => Ok(Self::Tcp(text.to_owned())),
-            None => Err("an address is unix:PATH or HOST:PORT".to_owned()),
+            None => Err("an address is unix:PATH, or HOST:PORT such as 127.0.0.1:7411".to_owned()),
         }
     }
 }

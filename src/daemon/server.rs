@@ -12,6 +12,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio_stream::wrappers::UnixListenerStream;
+use tokio_stream::{Stream, StreamExt};
 use tonic::service::{InterceptorLayer, Routes};
 use tonic::transport::server::TcpIncoming;
 use tonic::transport::{Identity, Server, ServerTlsConfig};
@@ -33,6 +34,7 @@ const OPEN_FILES: u64 = 10_240;
 /// How long the jobs get to stop, and then the connections to close.
 const JOBS_PATIENCE: Duration = Duration::from_secs(20);
 const CONNECTIONS_PATIENCE: Duration = Duration::from_secs(1);
+const ACCEPT_PAUSE: Duration = Duration::from_secs(1);
 
 /// How to run the daemon.
 #[derive(Debug)]
@@ -157,6 +159,10 @@ fn claim(directory: &Path) -> Result<File, String> {
 
 fn listen_for_owner(path: &Path) -> io::Result<(Listener, Address)> {
     let path = std::path::absolute(path)?;
+    if std::os::unix::net::SocketAddr::from_pathname(&path).is_err() {
+        let message = "a socket's path has at most about 100 bytes; give --listen unix:PATH";
+        return Err(io::Error::other(message));
+    }
     let is_socket = path.symlink_metadata().is_ok_and(|file| file.file_type().is_socket());
     let refused = |error: io::Error| error.kind() == io::ErrorKind::ConnectionRefused;
     // A daemon that was killed leaves its socket behind.
@@ -213,19 +219,31 @@ async fn routes(service: &Service) -> Routes {
         .add_service(reflection().build_v1alpha().expect("valid descriptors"))
 }
 
+/// Pauses after a connection could not be accepted. tonic tries again at once, and so would spin for
+/// as long as the daemon has no file to spare.
+fn patient<T>(incoming: impl Stream<Item = io::Result<T>>) -> impl Stream<Item = io::Result<T>> {
+    incoming.then(|accepted| async {
+        if let Err(error) = &accepted {
+            tracing::warn!("a connection was not accepted: {error}");
+            tokio::time::sleep(ACCEPT_PAUSE).await;
+        }
+        accepted
+    })
+}
+
 impl Listener {
     async fn serve(self, routes: Routes, mut stopping: watch::Receiver<bool>) {
         let stopped = async move { drop(stopping.wait_for(|&stopping| stopping).await) };
         let served = match self {
             Self::Owner(listener, _file) => {
                 let mut server = Server::builder().layer(InterceptorLayer::new(admit_owner));
-                let incoming = UnixListenerStream::new(listener);
+                let incoming = patient(UnixListenerStream::new(listener));
                 server.add_routes(routes).serve_with_incoming_shutdown(incoming, stopped).await
             }
             Self::Guests(listener, server, token) => {
                 let mut server =
                     server.layer(InterceptorLayer::new(move |request| token.admit(request)));
-                let incoming = TcpIncoming::from(listener).with_nodelay(Some(true));
+                let incoming = patient(TcpIncoming::from(listener).with_nodelay(Some(true)));
                 server.add_routes(routes).serve_with_incoming_shutdown(incoming, stopped).await
             }
         };

@@ -140,9 +140,13 @@ impl JobService for Service {
     }
 
     async fn get_job(&self, request: Request<GetJobRequest>) -> Answered<GetJobResponse> {
-        let (caller, GetJobRequest { job_id }) = open(request);
-        let job = self.call(move |jobs| jobs.get(caller, job_id)).await?;
-        Ok(Response::new(GetJobResponse { job: Some(job) }))
+        let (caller, GetJobRequest { job_id, with_spec }) = open(request);
+        let get = move |jobs: &Arc<Jobs>| {
+            let job = Some(jobs.get(caller, job_id)?);
+            let spec = with_spec.then(|| jobs.spec(caller, job_id)).transpose()?;
+            Ok(GetJobResponse { job, spec })
+        };
+        Ok(Response::new(self.call(get).await?))
     }
 
     async fn list_jobs(&self, request: Request<ListJobsRequest>) -> Answered<ListJobsResponse> {

@@ -10,9 +10,10 @@ use super::json;
 use super::policy::Policy;
 use super::proto::{self, JobState, job_spec::Subject as Named};
 use crate::automata::Model;
-use crate::check;
+use crate::check::{self, Verdict};
 use crate::conformance::Oracle;
 use crate::format::{self, ReadOptions};
+use crate::job::check::{Plan as CheckPlan, agree_on_kind};
 use crate::job::{Hooks, Invalid, Job, Plan, Report, Start, Status, Target};
 use crate::query::System;
 use crate::store::{Identity, Store};
@@ -87,8 +88,8 @@ impl Outcome {
         Ok(Self {
             dot: None,
             state: match report.verdict {
-                check::Verdict::Unfinished if cancelled => JobState::Cancelled,
-                check::Verdict::Unfinished => JobState::Failed,
+                Verdict::Unfinished if cancelled => JobState::Cancelled,
+                Verdict::Unfinished => JobState::Failed,
                 _ => JobState::Finished,
             },
             report: Some(proto::job::Report::CheckReport(json::write(&report)?)),
@@ -105,7 +106,7 @@ impl<'a> Task<'a> {
             let document = read(None)
                 .or_else(|_| read(job.learn.kind))
                 .map_err(|error| Invalid::at("against", error))?;
-            check::agree_on_kind(&mut job, &document.model)
+            agree_on_kind(&mut job, &document.model)
         });
         let against = against.transpose().map_err(|invalid| blame(spec, invalid))?;
         if against.is_some() && spec.reuse.is_some() {
@@ -183,14 +184,14 @@ impl<'a> Task<'a> {
         model: &'b Model,
         hooks: &'b Hooks,
         roster: &'b Roster,
-    ) -> Result<check::Plan<'b>, Invalid> {
+    ) -> Result<CheckPlan<'b>, Invalid> {
         let job = &self.job;
         let mut stages = match (&self.target, self.spec.client_oracle) {
-            (Some(target), false) => return check::Plan::new(job, target, model, hooks),
-            (target, _) => job.stages(target.as_ref().and_then(Target::simulated))?,
+            (Some(target), false) => return CheckPlan::new(job, target, model, hooks),
+            (target, _) => job.learn.stages(target.as_ref().and_then(Target::simulated))?,
         };
         stages.extend(self.client_oracle(roster));
-        check::Plan::with_system(job, self.system(hooks, roster)?.0, stages, model, hooks)
+        CheckPlan::with_system(job, self.system(hooks, roster)?.0, stages, model, hooks)
     }
 
     fn client_oracle<'b>(&self, roster: &'b Roster) -> Option<Box<dyn Oracle + 'b>> {

@@ -110,6 +110,9 @@ impl History {
             let warning = format!("the last answers were not stored: {error}");
             report.warnings.push(warning);
         }
+        if finished && let Err(error) = self.store.prune() {
+            tracing::warn!("old runs were not removed: {error}");
+        }
     }
 }
 
@@ -118,14 +121,7 @@ fn resumable(store: &Store, job: &str, hooks: &Hooks) -> Result<u64, Invalid> {
     let (id, obstacles) = unfinished(store, job)?;
     let obstacles = obstacles.iter();
     let Some(id) = id else {
-        let reasons: String = obstacles
-            .map(|error| {
-                format!(
-                    "
-  {error}"
-                )
-            })
-            .collect();
+        let reasons: String = obstacles.map(|error| format!("\n  {error}")).collect();
         let message = format!("{job}: there is no unfinished run to resume{reasons}");
         return Err(Invalid::at("", message));
     };

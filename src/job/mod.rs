@@ -1,6 +1,7 @@
 //! A job: its description, and the runner that the command and the daemon share.
 
 mod advice;
+pub mod check;
 mod file;
 mod history;
 mod report;
@@ -9,13 +10,16 @@ mod settings;
 mod target;
 
 pub use file::{JobFile, read_text};
-pub use history::{History, Start};
+pub use history::Start;
 pub use report::{Event, Hooks, Report, Status};
 pub use runner::Plan;
 pub use settings::{Duration, Learn, Limits};
 pub use target::{Subject, Target};
 
 use serde::{Deserialize, Serialize};
+
+use crate::automata::{Alphabet, Input};
+use crate::check::{Property, Requirement};
 
 /// Everything that one run needs, with no file left to read.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,9 +33,48 @@ pub struct Job {
     /// When to give up.
     pub limits: Limits,
     /// Rules that the system must keep.
-    pub properties: Vec<crate::check::Property>,
+    pub properties: Vec<Property>,
     /// The text of an old model that guides the queries. It is never taken as data.
     pub from: Option<String>,
+}
+
+impl Job {
+    /// Checks the settings and the description of a real system.
+    fn validate(&self) -> Result<(), Invalid> {
+        self.learn.validate()?;
+        let Subject::Described { config, directory } = &self.subject else {
+            return Ok(());
+        };
+        let blueprint = target::blueprint(config, directory)?;
+        self.requirements(&blueprint.input_names().collect())?;
+        match self
+            .limits
+            .repeats
+            .keys()
+            .find(|name| blueprint.input_names().all(|input| input != *name))
+        {
+            Some(name) => Err(Invalid {
+                key: vec!["limits".into(), "repeats".into(), name.clone()],
+                message: format!("there is no input {name:?}"),
+            }),
+            None => Ok(()),
+        }
+    }
+
+    /// The job's properties, for a system with these inputs.
+    fn requirements(&self, inputs: &Alphabet<Input>) -> Result<Vec<Requirement>, Invalid> {
+        let load = |path: &str| match &self.subject {
+            Subject::Described { directory, .. } => {
+                read_text(&directory.join(path)).map_err(|error| error.message)
+            }
+            _ => Err("only a job file can name a file; give the DOT itself".to_owned()),
+        };
+        let requirement = |(index, property)| {
+            Requirement::new(property, inputs, load)
+                .map_err(|error| Invalid::at(&format!("properties.{index}"), error))
+        };
+        (self.properties.iter().enumerate().map(requirement)).collect()
+    }
 }
 
 /// Why a job cannot be run as it is described. Nothing has been sent.

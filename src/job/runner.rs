@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::{Event, History, Hooks, Invalid, Job, Report, Start, Status, Target, advice};
+use super::history::History;
+use super::{Event, Hooks, Invalid, Job, Report, Start, Status, Target, advice};
 use crate::automata::{Automaton, Model};
 use crate::check::{Guarded, Requirement};
 use crate::conformance::Oracle;

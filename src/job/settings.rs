@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Invalid;
-use crate::automata::Kind;
-use crate::conformance::OracleName;
+use crate::automata::{Automaton, Kind};
+use crate::conformance::{self, Oracle, OracleName};
 use crate::learn::{LearnerName, incomplete::Search};
 use crate::query;
 
@@ -74,6 +74,39 @@ impl Learn {
             return Err(Invalid::at("learn.instances", message));
         }
         Ok(())
+    }
+
+    /// What the oracles are built from. The exact ones need a simulated `target`.
+    fn setup<'a>(&self, target: Option<&'a Automaton<'a>>) -> conformance::Setup<'a> {
+        conformance::Setup {
+            seed: self.seed,
+            extra_states: self.extra_states,
+            effort: self.effort,
+            reset_cost: self.reset_cost,
+            target,
+        }
+    }
+
+    /// The oracles that these settings name.
+    pub fn build_oracles<'a>(
+        &self,
+        target: Option<&'a Automaton<'a>>,
+    ) -> Result<Vec<Box<dyn Oracle + 'a>>, Invalid> {
+        let setup = self.setup(target);
+        let names = if self.oracles.is_empty() { &[OracleName::Walk][..] } else { &self.oracles };
+        names
+            .iter()
+            .map(|name| name.build(&setup).map_err(|error| Invalid::at("learn.oracles", error)))
+            .collect()
+    }
+
+    /// The tests of a check with these settings.
+    pub fn stages<'a>(
+        &self,
+        target: Option<&'a Automaton<'a>>,
+    ) -> Result<Vec<Box<dyn Oracle + 'a>>, Invalid> {
+        crate::check::stages(&self.oracles, &self.setup(target))
+            .map_err(|error| Invalid::at("learn.oracles", error))
     }
 }
 

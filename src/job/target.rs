@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Hooks, Invalid, Job};
 use crate::adapters::{Blueprint, config::Config};
 use crate::automata::{Automaton, Kind, Model};
-use crate::conformance::{self, Oracle, OracleName};
+use crate::conformance::Oracle;
 use crate::format::samples::{self, Samples};
 use crate::format::{self, ReadOptions};
 use crate::query::System;
@@ -55,31 +55,10 @@ enum Source {
     Samples(Samples),
 }
 
-impl Job {
-    /// Checks the settings and the description of a real system.
-    pub(super) fn validate(&self) -> Result<(), Invalid> {
-        self.learn.validate()?;
-        let Subject::Described { config, directory } = &self.subject else {
-            return Ok(());
-        };
-        let blueprint = blueprint(config, directory)?;
-        self.requirements(&blueprint.input_names().collect())?;
-        match self
-            .limits
-            .repeats
-            .keys()
-            .find(|name| blueprint.input_names().all(|input| input != *name))
-        {
-            Some(name) => Err(Invalid {
-                key: vec!["limits".into(), "repeats".into(), name.clone()],
-                message: format!("there is no input {name:?}"),
-            }),
-            None => Ok(()),
-        }
-    }
-}
-
-fn blueprint(config: &Config, directory: &std::path::Path) -> Result<Blueprint, Invalid> {
+pub(super) fn blueprint(
+    config: &Config,
+    directory: &std::path::Path,
+) -> Result<Blueprint, Invalid> {
     Blueprint::new(config, directory)
         .map_err(|error| Invalid { key: error.path, message: error.cause })
 }
@@ -217,31 +196,5 @@ impl Target {
             system: format!("kind = {kind}\n{}", blueprint.identity()),
             inputs: blueprint.input_names().enumerate().map(input).collect(),
         })
-    }
-}
-
-impl super::Learn {
-    /// What the oracles are built from. The exact ones need a simulated `target`.
-    pub fn setup<'a>(&self, target: Option<&'a Automaton<'a>>) -> conformance::Setup<'a> {
-        conformance::Setup {
-            seed: self.seed,
-            extra_states: self.extra_states,
-            effort: self.effort,
-            reset_cost: self.reset_cost,
-            target,
-        }
-    }
-
-    /// The oracles that these settings name.
-    pub fn build_oracles<'a>(
-        &self,
-        target: Option<&'a Automaton<'a>>,
-    ) -> Result<Vec<Box<dyn Oracle + 'a>>, Invalid> {
-        let setup = self.setup(target);
-        let names = if self.oracles.is_empty() { &[OracleName::Walk][..] } else { &self.oracles };
-        names
-            .iter()
-            .map(|name| name.build(&setup).map_err(|error| Invalid::at("learn.oracles", error)))
-            .collect()
     }
 }

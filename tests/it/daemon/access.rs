@@ -194,5 +194,5 @@ fn tls_is_served_and_verified() {
     };
     jobs(&["--tls-ca", "daemon.pem"], 0);
     jobs(&["--tls-ca", "stranger.pem"], 3).says(&["certificate"]);
-    jobs(&[], 3);
+    jobs(&[], 3).says(&["give --tls-ca"]);
 }

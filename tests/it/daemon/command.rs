@@ -3,6 +3,7 @@
 use std::process::Stdio;
 
 use myhill::automata::Kind;
+use myhill::daemon::proto::JobState;
 use myhill::format::dot;
 use rustix::process::Signal;
 
@@ -77,8 +78,33 @@ fn ctrl_c_cancels_the_job_and_resume_goes_on() {
     let reused = gate.0.run(&[&learn[..], &["--reuse", "1"]].concat(), 0);
     reused.says(&["answers of run 1"]);
     assert_eq!(reused.stdout, resumed.stdout);
-    jobs(&["remove", "1"], 0);
+    assert!(jobs(&["show", "2"], 0).stdout.contains("Learned a Mealy machine with 4 states"));
+    assert_eq!(jobs(&["model", "2", "--json"], 0).json()["kind"], "mealy");
+    jobs(&["remove", "9", "1"], 2).says(&["there is no job 9"]);
     jobs(&["show", "1"], 2).says(&["there is no job 1"]);
+}
+
+#[tokio::test]
+async fn resume_fetches_a_job_that_finished_with_nobody_there() {
+    let gate = Gate::new();
+    let daemon = gate.serve(&[]);
+    let learn = ["learn", "systems/counter.toml", "--daemon", &daemon.socket];
+    let resume = [&learn[..], &["--resume"]].concat();
+    let mut child = gate.0.command(&learn).stderr(Stdio::null()).spawn().unwrap();
+    gate.await_held();
+    signal_and_wait(&mut child, Signal::KILL);
+    gate.open();
+    daemon.owner().reaches(1, JobState::Finished).await;
+
+    let job = gate.0.read("systems/counter.toml");
+    gate.0.write("systems/counter.toml", &job.replace("\"zero\"", "\"zero\", \"down\""));
+    gate.0.run(&resume, 2).says(&["another system"]);
+    gate.0.write("systems/counter.toml", &job);
+    let resumed = gate.0.run(&resume, 0);
+    resumed.says(&["job 1 has finished meanwhile"]);
+    assert_eq!(resumed.stdout, gate.model());
+    // By now the system may have changed.
+    gate.0.run(&resume, 2).says(&["no unfinished run"]);
 }
 
 #[test]
@@ -104,7 +130,11 @@ fn a_daemon_that_is_away_or_cannot_start_says_why() {
     let sandbox = Sandbox::new(&[("job.toml", DOOR_JOB), ("precious", "data"), ("empty", "\n")]);
     sandbox
         .run(&["learn", "job.toml", "--daemon", "unix:nothing"], 3)
-        .says(&["unix:nothing", "No such file"]);
+        .says(&["no daemon listens", "`myhill serve --listen unix:nothing`"]);
+    sandbox.write("model.dot", &dot::write(&machine(Kind::Mealy, 2)));
+    let check = ["check", "job.toml", "--against", "model.dot", "--daemon", "unix:nothing"];
+    assert_eq!(sandbox.run(&[&check[..], &["--json"]].concat(), 3).json()["verdict"], "unfinished");
+    sandbox.run(&[&check[..], &["--transcript", "log"]].concat(), 2).says(&["--transcript"]);
     sandbox.run(&["serve", "--listen", "unix:precious"], 2).says(&["unix:precious"]);
     assert_eq!(sandbox.read("precious"), "data");
     sandbox

@@ -103,7 +103,8 @@ impl Api {
     }
 
     pub async fn get(&self, job_id: u64) -> Result<Job, Status> {
-        let response = self.0.clone().get_job(proto::GetJobRequest { job_id }).await?;
+        let request = proto::GetJobRequest { job_id, with_spec: false };
+        let response = self.0.clone().get_job(request).await?;
         Ok(response.into_inner().job.unwrap())
     }
 

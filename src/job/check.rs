@@ -1,10 +1,9 @@
-//! Regression checks, and their wiring to the system of a job.
+//! Runs a regression check on the system of a job.
 
-pub use myhill_core::check::*;
-
-use crate::automata::{Alphabet, Automaton, Input, Kind, Model};
+use super::{Hooks, Invalid, Job, Target};
+use crate::automata::{Kind, Model};
+use crate::check::{Check, Report, Requirement};
 use crate::conformance::Oracle;
-use crate::job::{Hooks, Invalid, Job, Subject, Target, read_text};
 use crate::query::{Observations, System};
 use crate::simulation;
 
@@ -50,12 +49,13 @@ impl<'a> Plan<'a> {
     ) -> Result<Self, Invalid> {
         let stages = match target.samples() {
             Some(_) => target.oracles(job)?,
-            None => job.stages(target.simulated())?,
+            None => job.learn.stages(target.simulated())?,
         };
         Self::with_system(job, target.system(job, hooks), stages, model, hooks)
     }
 
-    /// The plan for a job's settings on any system, with tests such as those of [`Job::stages`].
+    /// The plan for a job's settings on any system, with tests such as those of
+    /// [`Learn::stages`](super::Learn::stages).
     pub fn with_system(
         job: &'a Job,
         system: Box<dyn System + 'a>,
@@ -96,30 +96,4 @@ pub fn run_offline(job: &Job, model: &Model) -> Result<Report, Invalid> {
     report.offline = true;
     report.conclude(None);
     Ok(report)
-}
-
-impl Job {
-    /// The tests of a check with these settings. The exact oracles need a `simulated` model.
-    pub fn stages<'a>(
-        &self,
-        simulated: Option<&'a Automaton<'a>>,
-    ) -> Result<Vec<Box<dyn Oracle + 'a>>, Invalid> {
-        stages(&self.learn.oracles, &self.learn.setup(simulated))
-            .map_err(|error| Invalid::at("learn.oracles", error))
-    }
-
-    /// The job's properties, for a system with these inputs.
-    pub fn requirements(&self, inputs: &Alphabet<Input>) -> Result<Vec<Requirement>, Invalid> {
-        let load = |path: &str| match &self.subject {
-            Subject::Described { directory, .. } => {
-                read_text(&directory.join(path)).map_err(|error| error.message)
-            }
-            _ => Err("only a job file can name a file; give the DOT itself".to_owned()),
-        };
-        let requirement = |(index, property)| {
-            Requirement::new(property, inputs, load)
-                .map_err(|error| Invalid::at(&format!("properties.{index}"), error))
-        };
-        (self.properties.iter().enumerate().map(requirement)).collect()
-    }
 }
