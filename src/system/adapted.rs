@@ -2,20 +2,16 @@
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::time::Duration;
 
 use indexmap::IndexMap;
 
 use super::{Instance, Pool};
-use crate::adapters::{self, Acceptor, Adapter, Blueprint, Severity, TRANSCRIPT, Verdict};
+use crate::adapters::{self, Acceptor, Adapter, Blueprint, Severity, Verdict};
 use crate::automata::{Id, Input, Kind, Output};
 use crate::query::{Fault, Interface, Reply, Request, Sort};
 
 /// The output of an input that has been used up, and of all that follow. An acceptor rejects.
 pub const CAPPED: &str = "(capped)";
-
-/// The first and the longest pause after a failed reset, in which a server may come back.
-const PAUSES: (Duration, Duration) = (Duration::from_millis(50), Duration::from_millis(400));
 
 /// A pool of copies of a real system. `repeats` says how often some inputs may occur in a word.
 pub fn adapted(
@@ -54,7 +50,6 @@ pub fn adapted(
                 adapter: blueprint.adapter(copy, cancel.clone()),
                 reader: Reader { blueprint: blueprint.clone(), interface: interface.clone() },
                 copy,
-                pause: Duration::ZERO,
                 pipelines,
                 left: caps.clone(),
                 caps,
@@ -109,6 +104,14 @@ struct Reader {
 }
 
 impl Reader {
+    /// Reads the output of a reset, for which a Mealy machine has no place.
+    fn first(&self, name: &str) -> Result<Output, Fault> {
+        match self.interface.kind {
+            Kind::Mealy => Ok(Output::NONE),
+            _ => self.read(name),
+        }
+    }
+
     fn read(&self, name: &str) -> Result<Output, Fault> {
         if !self.interface.kind.is_acceptor() {
             return Ok(self.interface.outputs.lock().intern(name));
@@ -124,8 +127,6 @@ struct Stepper {
     adapter: Adapter,
     reader: Reader,
     copy: usize,
-    /// How long to wait before the next reset.
-    pause: Duration,
     pipelines: bool,
     caps: Vec<u32>,
     /// What is left of each cap until the next reset.
@@ -136,24 +137,18 @@ struct Stepper {
 }
 
 impl Stepper {
-    fn reset(&mut self, hard: bool) -> Result<Output, Fault> {
-        self.left.copy_from_slice(&self.caps);
-        self.frozen = None;
-        std::thread::sleep(self.pause);
-        let reset = self.adapter.reset(hard);
-        self.pause = match reset {
-            Ok(_) => Duration::ZERO,
-            Err(_) => (2 * self.pause).clamp(PAUSES.0, PAUSES.1),
-        };
-        let name = reset.map_err(fault)?;
-        match self.reader.interface.kind {
-            Kind::Mealy => Ok(Output::NONE),
-            _ => self.reader.read(&name),
-        }
-    }
-
     /// Sends one input at a time, and stops as early as the request allows.
-    fn step_through(&mut self, request: &Request, reply: &mut Reply) -> Result<(), Fault> {
+    fn step_through(
+        &mut self,
+        request: &Request,
+        hard: bool,
+        reply: &mut Reply,
+    ) -> Result<(), Fault> {
+        if request.resume.is_none() {
+            self.left.copy_from_slice(&self.caps);
+            self.frozen = None;
+            reply.first = self.reader.first(&self.adapter.reset(hard).map_err(fault)?)?;
+        }
         for (index, &input) in request.word.iter().enumerate() {
             if self.frozen.is_none() && !spend(&mut self.left, input) {
                 self.frozen = Some(self.capped);
@@ -180,16 +175,23 @@ impl Stepper {
         Ok(output)
     }
 
-    /// Sends the whole word before any reply is read.
-    fn pipeline(&mut self, request: &Request, reply: &mut Reply) -> Result<(), Fault> {
+    /// Sends the whole request before any reply is read.
+    fn pipeline(&mut self, request: &Request, hard: bool, reply: &mut Reply) -> Result<(), Fault> {
         let word: Vec<usize> = request.word.iter().map(|a| a.index()).collect();
         let mut unread = Ok(());
-        reply.sent = word.len();
-        let take = |name: &str| match self.reader.read(name) {
-            Ok(output) => reply.outputs.push(output),
-            Err(fault) => unread = Err(fault),
+        let take = |name: &str| {
+            reply.sent += 1;
+            match self.reader.read(name) {
+                Ok(output) => reply.outputs.push(output),
+                Err(fault) => unread = Err(fault),
+            }
         };
-        self.adapter.run(&word, take).map_err(fault)?;
+        if request.resume.is_some() {
+            self.adapter.run(&word, take).map_err(fault)?;
+        } else {
+            let first = self.adapter.reset_and_run(hard, &word, take).map_err(fault)?;
+            reply.first = self.reader.first(&first)?;
+        }
         unread
     }
 }
@@ -197,18 +199,11 @@ impl Stepper {
 impl Instance for Stepper {
     fn run(&mut self, request: &Request, hard: bool) -> Reply {
         let mut reply = Reply::default();
-        let mut run = || {
-            if request.resume.is_none() {
-                tracing::trace!(target: TRANSCRIPT, "reset");
-                reply.first = self.reset(hard)?;
-            }
-            match self.pipelines {
-                true => self.pipeline(request, &mut reply),
-                false => self.step_through(request, &mut reply),
-            }
+        let outcome = match self.pipelines {
+            true => self.pipeline(request, hard, &mut reply),
+            false => self.step_through(request, hard, &mut reply),
         };
-        reply.fault = run().err();
-        reply
+        Reply { fault: outcome.err(), ..reply }
     }
 
     fn place(&self) -> Option<String> {

@@ -5,6 +5,7 @@ mod reset;
 mod session;
 mod trial;
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
@@ -15,11 +16,15 @@ use session::Session;
 use trial::Trial;
 
 use crate::config::Closed;
-use crate::exchange::Exchange;
+use crate::exchange::{Exchange, TRANSCRIPT};
 use crate::fault::{Cause, Fault};
 use crate::host::Site;
 use crate::input::Input;
 use crate::reply::Request;
+use crate::template::Template;
+
+/// The first and the longest pause after a failed reset, in which a server may come back.
+const PAUSES: (Duration, Duration) = (Duration::from_millis(50), Duration::from_millis(400));
 
 /// Drives one copy of a stepwise system. Dropping it stops all that it started.
 pub struct Adapter {
@@ -27,6 +32,8 @@ pub struct Adapter {
     session: Session,
     health: Health,
     trial: Trial,
+    /// How long to wait before the next reset.
+    pause: Duration,
     /// Buffers that are kept, so that a step need not allocate.
     message: Vec<u8>,
     output: String,
@@ -53,6 +60,7 @@ impl Adapter {
             session: Session::new(&plan, site, copy, cancel),
             health: Health::Unstarted,
             trial: Trial::new(plan.inputs.len()),
+            pause: Duration::ZERO,
             message: Vec::new(),
             output: String::new(),
             plan,
@@ -65,37 +73,7 @@ impl Adapter {
     /// A `hard` reset drops all connections, and runs the hard script or else restarts the server,
     /// before the usual steps. The first reset and any after a fault are always hard.
     pub fn reset(&mut self, hard: bool) -> Result<String, Fault> {
-        let start = Instant::now();
-        let (plan, health) = (&*self.plan, self.health);
-        let hard = hard || health != Health::Sound;
-        let restart = hard
-            && (matches!(health, Health::Unstarted | Health::Broken)
-                || plan.hard.is_empty()
-                || self.session.host.check_server().is_err());
-        let mut reset =
-            Reset { plan, session: &mut self.session, output: String::new(), step: None };
-        let outcome = if hard {
-            reset.hard(restart, matches!(health, Health::Faulted | Health::Broken))
-        } else {
-            reset.soft()
-        };
-        let Reset { output, step, .. } = reset;
-        self.session.exchange.elapsed = start.elapsed();
-        let Err(cause) = outcome else {
-            self.health = Health::Sound;
-            self.trial.reset();
-            return Ok(output);
-        };
-        let phase = match step {
-            Some((script, number)) => format!("in step {number} of `{script}`"),
-            None if hard => "while starting".to_owned(),
-            None => "during a reset".to_owned(),
-        };
-        let fault = self.fault(&cause, &phase);
-        if hard {
-            self.health = Health::Broken;
-        }
-        Err(fault)
+        self.reset_with(hard, false)
     }
 
     /// Sends the input with this number, and gives the output.
@@ -116,14 +94,73 @@ impl Adapter {
             return word.iter().try_for_each(|&input| self.step(input).map(&mut each));
         }
         self.begin(word[0])?;
-        let mut current = word[0];
-        let outcome = self.pipeline(word, &mut current, &mut each);
-        outcome.map_err(|cause| self.fault_on(&cause, "on", current))
+        self.message.clear();
+        let spans = self.compose(word);
+        let sent = self.session.send(0, &self.message, self.plan.reader.patience.timeout);
+        sent.map_err(|cause| self.fault_on(&cause, "on", word[0]))?;
+        self.collect(word, spans, each)
+    }
+
+    /// [`reset`](Self::reset), then [`run`](Self::run). If the job pipelines and its reset only
+    /// sends, the two take one round trip.
+    pub fn reset_and_run(
+        &mut self,
+        hard: bool,
+        word: &[usize],
+        each: impl FnMut(&str),
+    ) -> Result<String, Fault> {
+        let usual = !hard && self.health == Health::Sound && self.trial.has_passed(word);
+        let Some(script) = self.plan.pipelined_reset.as_ref().filter(|_| usual) else {
+            let first = self.reset(hard)?;
+            return self.run(word, each).map(|()| first);
+        };
+        self.message.clone_from(script);
+        let spans = self.compose(word);
+        let first = self.reset_with(false, true)?;
+        self.collect(word, spans, each).map(|()| first)
     }
 
     /// What passed during the latest reset, step or pipelined word.
     pub fn last_exchange(&self) -> &Exchange {
         &self.session.exchange
+    }
+
+    /// With `composed`, the message holds all that the script sends, and what follows it.
+    fn reset_with(&mut self, hard: bool, composed: bool) -> Result<String, Fault> {
+        tracing::trace!(target: TRANSCRIPT, "reset");
+        std::thread::sleep(self.pause);
+        let start = Instant::now();
+        let (plan, health) = (&*self.plan, self.health);
+        let hard = hard || health != Health::Sound;
+        let restart = hard
+            && (matches!(health, Health::Unstarted | Health::Broken)
+                || plan.hard.is_empty()
+                || self.session.host.check_server().is_err());
+        let mut reset = Reset::new(plan, &mut self.session);
+        let outcome = if hard {
+            reset.hard(restart, matches!(health, Health::Faulted | Health::Broken))
+        } else {
+            reset.soft(composed.then_some(&self.message))
+        };
+        let Reset { output, step, .. } = reset;
+        self.session.exchange.elapsed = start.elapsed();
+        let Err(cause) = outcome else {
+            self.health = Health::Sound;
+            self.pause = Duration::ZERO;
+            self.trial.reset();
+            return Ok(output);
+        };
+        self.pause = (2 * self.pause).clamp(PAUSES.0, PAUSES.1);
+        let phase = match step {
+            Some((script, number)) => format!("in step {number} of `{script}`"),
+            None if hard => "while starting".to_owned(),
+            None => "during a reset".to_owned(),
+        };
+        let fault = self.fault(&cause, &phase);
+        if hard {
+            self.health = Health::Broken;
+        }
+        Err(fault)
     }
 
     /// Checks that the system is ready for `input`.
@@ -173,33 +210,41 @@ impl Adapter {
         Ok(())
     }
 
-    /// `current` follows the input whose reply is being read.
-    fn pipeline(
+    /// Appends the inputs of `word` to the message, and tells where each is.
+    fn compose(&mut self, word: &[usize]) -> Vec<Range<usize>> {
+        let Self { plan, session, message, .. } = self;
+        let templates = word.iter().filter_map(|&input| plan.inputs[input].message.as_ref());
+        let append = |template: &Template| {
+            let start = message.len();
+            template.write(&session.values, message);
+            let span = start..message.len();
+            message.extend(plan.reader.barrier());
+            span
+        };
+        templates.map(append).collect()
+    }
+
+    /// Reads the replies to a composed word that has been sent.
+    fn collect(
         &mut self,
         word: &[usize],
-        current: &mut usize,
-        each: &mut impl FnMut(&str),
-    ) -> Result<(), Cause> {
+        spans: Vec<Range<usize>>,
+        mut each: impl FnMut(&str),
+    ) -> Result<(), Fault> {
         let start = Instant::now();
-        let Self { plan, session, message, output, .. } = self;
-        message.clear();
-        let mut spans = Vec::with_capacity(word.len());
-        for template in word.iter().filter_map(|&input| plan.inputs[input].message.as_ref()) {
-            let from = message.len();
-            template.write(&session.values, message);
-            spans.push(from..message.len());
-            message.extend(plan.reader.barrier());
-        }
-        session.send(0, message, plan.reader.patience.timeout)?;
         for (&input, span) in word.iter().zip(spans) {
-            *current = input;
-            session.read(plan, 0, Request::Message(&message[span]), plan.inputs[input].patience)?;
+            let Self { plan, session, message, output, .. } = self;
+            let request = Request::Message(&message[span]);
+            if let Err(cause) = session.read(plan, 0, request, plan.inputs[input].patience) {
+                return Err(self.fault_on(&cause, "on", input));
+            }
             output.clear();
             session.name(plan, output);
             each(output);
         }
-        session.exchange.elapsed = start.elapsed();
-        session.check_idle_for(0, Duration::ZERO)
+        self.session.exchange.elapsed += start.elapsed();
+        let idle = self.session.check_idle_for(0, Duration::ZERO);
+        idle.map_err(|cause| self.fault(&cause, "after a pipelined word"))
     }
 
     fn fault_on(&mut self, cause: &Cause, when: &str, input: usize) -> Fault {

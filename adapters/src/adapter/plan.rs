@@ -4,7 +4,8 @@ use crate::config::{Closed, Config, ConfigError, Key, Verdicts};
 use crate::connection::CLOSED;
 use crate::input::{self, Input};
 use crate::reader::Reader;
-use crate::script::{self, Compiler, Listen, Step};
+use crate::script::{self, Action, Compiler, Listen, Step};
+use crate::template::{Template, Values};
 use crate::transport::{self, Scopes, Transport};
 
 /// A stepwise system, checked.
@@ -21,6 +22,8 @@ pub(crate) struct Plan {
     pub hard: Vec<Step>,
     pub finals: Vec<String>,
     pub pipeline: bool,
+    /// All that the steps send, if it may go out in one piece with the word that follows.
+    pub pipelined_reset: Option<Vec<u8>>,
 }
 
 impl Plan {
@@ -58,7 +61,7 @@ impl Plan {
         if reader.closed == Closed::Stay && observed.len() == 1 {
             finals.push(CLOSED.to_owned());
         }
-        let plan = Self {
+        let mut plan = Self {
             transport,
             reader,
             inputs,
@@ -68,11 +71,35 @@ impl Plan {
             hard,
             finals,
             pipeline: config.reply.pipeline,
+            pipelined_reset: None,
         };
         plan.check_transport(config)?;
         plan.check_pipeline(config, captures)?;
         plan.check_verdicts(&config.verdicts)?;
+        plan.pipelined_reset = plan.compose_reset();
         Ok(plan)
+    }
+
+    /// Nothing that is sent ahead may depend on a reply or on time. A device on a wire is left out,
+    /// for it tends to lose its input while it resets.
+    fn compose_reset(&self) -> Option<Vec<u8>> {
+        let mut messages = self.inputs.iter().filter_map(|input| input.message.as_ref());
+        if !self.pipeline || self.transport.is_wire() || !messages.all(Template::is_fixed) {
+            return None;
+        }
+        let mut bytes = Vec::new();
+        for step in &self.steps {
+            let (Action::Send(message), Listen::Reply(_)) = (&step.action, &step.listen) else {
+                return None;
+            };
+            let timed = !step.pause.is_zero() || step.patience.silence.is_some();
+            if timed || !message.is_fixed() || step.connection.unwrap_or(0) != 0 {
+                return None;
+            }
+            message.write(&Values::new(), &mut bytes);
+            bytes.extend(self.reader.barrier());
+        }
+        Some(bytes)
     }
 
     /// Refuses what the transport cannot do.

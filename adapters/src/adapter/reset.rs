@@ -23,23 +23,33 @@ const SETTLE: Duration = Duration::from_millis(50);
 
 /// One reset under way.
 pub(super) struct Reset<'a> {
-    pub plan: &'a Plan,
-    pub session: &'a mut Session,
+    plan: &'a Plan,
+    session: &'a mut Session,
+    /// The script's messages are on their way already.
+    sent: bool,
     /// The output for the latest reply.
     pub output: String,
     /// The script that is running, and the number of its step from 1.
     pub step: Option<(&'static str, usize)>,
 }
 
-impl Reset<'_> {
-    /// The usual reset.
-    pub fn soft(&mut self) -> Result<(), Cause> {
+impl<'a> Reset<'a> {
+    pub fn new(plan: &'a Plan, session: &'a mut Session) -> Self {
+        Self { plan, session, sent: false, output: String::new(), step: None }
+    }
+
+    /// The usual reset. `ahead` is sent at once, in place of the messages of the script.
+    pub fn soft(&mut self, ahead: Option<&[u8]>) -> Result<(), Cause> {
         self.session.check_idle()?;
         self.session.exchange.clear();
         for slot in &mut self.session.slots {
             slot.old = true;
         }
         self.session.values.clone_from(&self.session.host.values);
+        if let Some(bytes) = ahead {
+            self.session.send(0, bytes, self.plan.reader.patience.timeout)?;
+            self.sent = true;
+        }
         self.finish()
     }
 
@@ -151,7 +161,7 @@ impl Reset<'_> {
         let slot = step.connection.unwrap_or(0);
         self.open(slot, timeout)?;
         let session = &mut *self.session;
-        if let Some(message) = message {
+        if let Some(message) = message.filter(|_| !self.sent) {
             session.send(slot, &[message, plan.reader.barrier()].concat(), timeout)?;
         }
         let old = std::mem::take(&mut session.slots[slot].old);

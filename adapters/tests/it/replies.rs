@@ -1,6 +1,6 @@
 //! Where replies end, and what they are called.
 
-use crate::support::{System, shell};
+use crate::support::{System, assert_mentions, shell};
 
 /// `cat`, so that each input is its own reply.
 fn mirror(rest: &str) -> System {
@@ -93,6 +93,46 @@ fn a_barrier_ends_a_reply_of_any_length() {
         }
         let sent = system.adapter.last_exchange().sent.len();
         assert_eq!(sent, if pipeline { 33 } else { 9 });
+    }
+}
+
+/// A counter whose resets go wrong as `mishap` says, from the third on.
+fn pipelined_counter(mishap: &str, step: &str) -> System {
+    let script = format!(
+        "while read x; do case $x in
+           reset) n=0; r=$((r+1)); if [ $r -lt 3 ]; then echo ok; else {mishap}; fi;;
+           *) n=$((n+1)); echo $n;;
+         esac; done"
+    );
+    let rest = format!(
+        "[inputs]\nA = 'a'\n[reply]\npipeline = true\ntimeout = '1s'\n\
+         [reset]\nsteps = [{{ send = 'reset', expect = 'ok'{step} }}]"
+    );
+    let mut system = System::new(&shell(&script, &rest));
+    for _ in 0..2 {
+        assert_eq!(system.ask("A A"), ["1", "2"]);
+    }
+    system
+}
+
+#[test]
+fn a_reset_that_only_sends_is_pipelined_with_the_word() {
+    for (step, sent) in [("", "reset\na\na\n"), (", pause = '1ms'", "a\na\n")] {
+        let system = pipelined_counter("echo ok", step);
+        assert_eq!(system.adapter.last_exchange().sent, sent.as_bytes());
+    }
+}
+
+#[test]
+fn a_pipelined_reset_that_goes_wrong_is_a_fault() {
+    for (mishap, parts) in [
+        ("echo no", ["step 1 of `reset.steps`", "does not contain `ok`"]),
+        ("read lost; echo ok", ["on input A", "no complete reply"]),
+        (r"read x; read x; printf 'ok\nok\n1\n2\n'", ["pipelined word", "more than was expected"]),
+    ] {
+        let mut system = pipelined_counter(mishap, "");
+        assert_mentions(&system.fault("A A"), &parts);
+        assert_eq!(system.ask("A A"), ["1", "2"]);
     }
 }
 

@@ -47,8 +47,7 @@ impl System {
         let number = |name| self.names.iter().position(|known| known == name).unwrap();
         let word: Vec<_> = word.split_whitespace().map(number).collect();
         let mut outputs = Vec::new();
-        self.adapter.reset(false)?;
-        self.adapter.run(&word, |output| outputs.push(output.to_owned()))?;
+        self.adapter.reset_and_run(false, &word, |output| outputs.push(output.to_owned()))?;
         Ok(outputs)
     }
 
