@@ -20,11 +20,14 @@ pub struct Exchange {
     pub waited: Duration,
     /// For each frame, the index of the rule that named it; `None` if it stands for itself.
     pub rules: Vec<Option<usize>>,
+    /// What was received in the exchange before.
+    pub(crate) earlier: Vec<u8>,
 }
 
 impl Exchange {
     pub(crate) fn clear(&mut self) {
         self.sent.clear();
+        std::mem::swap(&mut self.earlier, &mut self.received);
         self.received.clear();
         self.rules.clear();
         self.waited = Duration::ZERO;

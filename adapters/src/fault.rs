@@ -42,6 +42,10 @@ impl Fault {
         reports: impl IntoIterator<Item = String>,
     ) -> Self {
         let mut message = format!("{system}, {phase}: {cause}");
+        // A last word before an exit, or the start of a reply whose rest came late.
+        if matches!(cause, Cause::Closed | Cause::Unread(_)) && !exchange.earlier.is_empty() {
+            message += &format!("\n  earlier:  {}", excerpt(&exchange.earlier));
+        }
         if !(exchange.sent.is_empty() && exchange.received.is_empty()) {
             message += &format!("\n  sent:     {}", excerpt(&exchange.sent));
             message += &format!("\n  received: {}", excerpt(&exchange.received));

@@ -120,6 +120,12 @@ impl Adapter {
         self.collect(word, spans, each).map(|()| first)
     }
 
+    /// Fails if the system sends more within `time` of its reply to `input`.
+    pub fn listen(&mut self, input: usize, time: Duration) -> Result<(), Fault> {
+        let idle = self.session.check_idle_for(self.plan.inputs[input].connection, time);
+        idle.map_err(|cause| self.fault_on(&cause, "after", input))
+    }
+
     /// What passed during the latest reset, step or pipelined word.
     pub fn last_exchange(&self) -> &Exchange {
         &self.session.exchange
@@ -203,10 +209,15 @@ impl Adapter {
             *output = observe_others(plan, session, input, output)?;
         }
         session.exchange.elapsed = start.elapsed();
+        self.conclude(&[number], slot)
+    }
 
-        let linger = self.trial.linger(number, session.exchange.elapsed);
-        session.check_idle_for(slot, linger.min(patience.timeout))?;
-        self.trial.pass(number, session.exchange.elapsed + linger);
+    /// Checks that nothing follows the replies to `word`, for as long as the trial asks.
+    fn conclude(&mut self, word: &[usize], slot: usize) -> Result<(), Cause> {
+        let latency = self.session.exchange.elapsed;
+        let linger = self.trial.linger(latency).min(self.plan.reader.patience.timeout);
+        self.session.check_idle_for(slot, linger)?;
+        self.trial.pass(word, latency + linger);
         Ok(())
     }
 
@@ -243,8 +254,7 @@ impl Adapter {
             each(output);
         }
         self.session.exchange.elapsed += start.elapsed();
-        let idle = self.session.check_idle_for(0, Duration::ZERO);
-        idle.map_err(|cause| self.fault(&cause, "after a pipelined word"))
+        self.conclude(word, 0).map_err(|cause| self.fault(&cause, "after a pipelined word"))
     }
 
     fn fault_on(&mut self, cause: &Cause, when: &str, input: usize) -> Fault {
@@ -254,6 +264,9 @@ impl Adapter {
     fn fault(&mut self, cause: &Cause, phase: &str) -> Fault {
         if self.health == Health::Sound {
             self.health = Health::Faulted;
+        }
+        if matches!(cause, Cause::Unread(_)) {
+            self.trial.fail();
         }
         let session = &self.session;
         let system = self.plan.transport.title(session.copy, &session.host.values);

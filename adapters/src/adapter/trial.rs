@@ -1,9 +1,10 @@
-//! Making sure, early in a run, that one input gets one reply.
+//! Making sure that one input gets one reply.
 //!
 //! A surplus reply that is slower than the next input passes for that input's reply, and shifts all
-//! later ones. Listening for it after every step would cost too much, so it is done where a wrong
-//! set-up shows: the first time that each input is sent, and for the first steps after a reset,
-//! where a banner would be.
+//! later ones. However late it is, the true reply is then still due, and comes in the usual time.
+//! Listening for that after every step would cost too much, so it is done where a wrong set-up shows:
+//! on the first steps after a reset, where a banner would be; on the step after an input's first use;
+//! throughout the word that follows a surplus; and now and then, for a surplus in some deep state.
 
 use std::time::Duration;
 
@@ -16,48 +17,74 @@ const LINGER: Duration = Duration::from_millis(1);
 /// The same for the steps after a reset, which are on trial only once.
 const FIRST_LINGER: Duration = Duration::from_millis(10);
 
+/// How many times longer the system works between two spot checks than one of them takes.
+const SPACING: u32 = 100;
+
 /// What has been seen to get exactly one reply.
 pub(super) struct Trial {
     inputs: Vec<bool>,
     depth: usize,
-    /// The steps since the last reset.
+    /// The steps since the last reset, the last one's input, and the time that they took.
     position: usize,
-    /// The time that they took.
+    previous: Option<usize>,
     spent: Duration,
+    /// The time that replies took since the last wait.
+    unchecked: Duration,
+    /// Whether every step is on trial: until the next reset, and after it.
+    strict: (bool, bool),
 }
 
 impl Trial {
     pub fn new(inputs: usize) -> Self {
-        Self { inputs: vec![false; inputs], depth: 0, position: 0, spent: Duration::ZERO }
-    }
-
-    pub fn reset(&mut self) {
-        self.position = 0;
-        self.spent = Duration::ZERO;
-    }
-
-    /// Whether no step of `word` would be on trial.
-    pub fn has_passed(&self, word: &[usize]) -> bool {
-        self.depth >= DEPTH && word.iter().all(|&input| self.inputs[input])
-    }
-
-    /// How long to listen for more, after a reply to `input` that took `latency`.
-    pub fn linger(&self, input: usize, latency: Duration) -> Duration {
-        if (self.depth..DEPTH).contains(&self.position) {
-            // If this reply was really the first input's, it took all the time since the reset.
-            FIRST_LINGER.max(2 * (self.spent + latency))
-        } else if self.inputs[input] {
-            Duration::ZERO
-        } else {
-            LINGER.max(2 * latency)
+        Self {
+            inputs: vec![false; inputs],
+            depth: 0,
+            position: 0,
+            previous: None,
+            spent: Duration::ZERO,
+            unchecked: Duration::ZERO,
+            strict: (false, false),
         }
     }
 
-    /// Notes that nothing more came after a step that took `time` in all.
-    pub fn pass(&mut self, input: usize, time: Duration) {
+    pub fn reset(&mut self) {
+        (self.position, self.previous, self.spent) = (0, None, Duration::ZERO);
+        self.strict = (self.strict.1, false);
+    }
+
+    /// Notes a surplus. The word will be tried again, and must not pass for lack of listening.
+    pub fn fail(&mut self) {
+        self.strict.1 = true;
+    }
+
+    /// Whether `word` may be sent without waiting after each step.
+    pub fn has_passed(&self, word: &[usize]) -> bool {
+        self.depth >= DEPTH && !self.strict.0 && word.iter().all(|&input| self.inputs[input])
+    }
+
+    /// How long to listen for more, after a reply that took `latency`.
+    pub fn linger(&mut self, latency: Duration) -> Duration {
+        if (self.depth..DEPTH).contains(&self.position) {
+            // If this reply was really the first input's, it took all the time since the reset.
+            return FIRST_LINGER.max(2 * (self.spent + latency));
+        }
+        let linger = LINGER.max(2 * latency);
+        self.unchecked += latency;
+        let untried = self.previous.is_some_and(|input| !self.inputs[input]);
+        if untried || self.strict.0 || self.unchecked >= SPACING * linger {
+            self.unchecked = Duration::ZERO;
+            return linger;
+        }
+        Duration::ZERO
+    }
+
+    /// Notes that nothing more came after the replies to `word`, which took `time` in all.
+    pub fn pass(&mut self, word: &[usize], time: Duration) {
+        if let Some(previous) = std::mem::replace(&mut self.previous, word.last().copied()) {
+            self.inputs[previous] = true;
+        }
         self.spent += time;
-        self.inputs[input] = true;
-        self.position += 1;
+        self.position += word.len();
         self.depth = self.depth.max(self.position);
     }
 }

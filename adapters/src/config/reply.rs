@@ -106,6 +106,7 @@ pub struct Outputs {
 /// Names the frames that match a regex. Named groups become values for later inputs.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[serde(expecting = r#"a rule, such as { match = '^id \d+', output = "id" }"#)]
 pub struct Rule {
     /// A regex over the frame.
     pub r#match: Option<String>,

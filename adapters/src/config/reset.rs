@@ -8,6 +8,7 @@ use super::Time;
 /// How to bring the system back to its initial state.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[serde(expecting = r#"a table, such as [reset] with steps = [{ send = "RESET" }]"#)]
 pub struct Reset {
     /// The script for every reset. Default: respawn or reconnect.
     pub steps: Vec<Step>,
@@ -18,6 +19,7 @@ pub struct Reset {
 /// One step of a script: at most one action, then `expect` or `wait`, then `pause`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[serde(expecting = r#"a step, such as { send = "RESET", expect = "OK" }"#)]
 pub struct Step {
     /// Send this text and the terminator, and read the reply.
     pub send: Option<String>,

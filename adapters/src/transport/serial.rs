@@ -1,7 +1,9 @@
 //! A serial port.
 
+use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd};
-use std::path::Path;
+use std::os::unix::fs::FileTypeExt;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rustix::fs::{FlockOperation, flock};
@@ -61,9 +63,18 @@ impl Transport for Serial {
     fn open(&self, copy: usize, host: &mut Host, _: &Deadline) -> Result<Box<dyn Link>, Cause> {
         let path = host.directory().join(self.paths.get(copy, &host.values));
         let busy = || Cause::Failed("the port is in use by another program".into());
-        let port = self.settings.clone().path(path.to_string_lossy()).open_native();
-        let port = port.map_err(|error| match error.kind() {
-            ErrorKind::NoDevice if path.exists() => busy(),
+        if path.metadata().is_ok_and(|file| !file.file_type().is_char_device()) {
+            return Err(Cause::Unusable("this is not a device, such as /dev/ttyUSB0".into()));
+        }
+        let mut settings = self.settings.clone().path(path.to_string_lossy());
+        if is_macos_pty(&path) {
+            settings = settings.baud_rate(0);
+        }
+        let port = settings.open_native().map_err(|error| match error.kind() {
+            ErrorKind::NoDevice => busy(),
+            ErrorKind::Io(io::ErrorKind::PermissionDenied) => Cause::Failed(
+                "no permission to open the port; join the group that owns it, often dialout".into(),
+            ),
             _ => Cause::Failed(format!("cannot open the port: {error}")),
         })?;
         let port = Port { port, byte_delay: self.byte_delay };
@@ -94,6 +105,12 @@ impl Transport for Serial {
     fn is_wire(&self) -> bool {
         true
     }
+}
+
+/// Such a pty refuses the call that sets a speed, which serialport leaves out for a rate of 0.
+fn is_macos_pty(path: &Path) -> bool {
+    let is_pty = |path: PathBuf| path.to_string_lossy().starts_with("/dev/ttys");
+    cfg!(target_os = "macos") && path.canonicalize().is_ok_and(is_pty)
 }
 
 struct Port {

@@ -53,6 +53,23 @@ fn a_second_reply_is_a_fault() {
 }
 
 #[test]
+fn a_second_line_is_a_fault_however_late_it_is() {
+    let script = "while read l; do [ $l = a ] || echo 250-first; sleep 0.05; echo 250; done";
+    let mut system = System::new(&shell(script, &format!("{A}B = 'b'")));
+    system.ask("A A");
+    // A retry must not get away with it.
+    for _ in 0..2 {
+        assert_mentions(&system.fault("A A B A"), &["more than was expected", "250-first"]);
+    }
+}
+
+#[test]
+fn what_a_child_said_before_its_exit_is_shown() {
+    let mut system = System::new(&shell("read l; echo us''age; read l; exit 2", A));
+    assert_mentions(&system.fault("A A"), &["exited with status 2", "usage"]);
+}
+
+#[test]
 fn a_late_reply_is_never_credited_to_another_input() {
     let rest = "[inputs]\nSLOW = { send = 'sleep 0.1; echo late', timeout = '20ms' }\nA = 'echo a'\n\
                 [reset]\nsteps = [{ send = 'echo' }]";

@@ -4,6 +4,9 @@ use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use myhill_adapters::Severity;
+use rustix::fs::{Mode, OFlags};
+use rustix::termios::{ControlModes, InputModes, tcgetattr};
 use serialport::{SerialPort, TTYPort};
 
 use crate::support::{System, assert_mentions, blueprint_in, say, sleep};
@@ -55,6 +58,32 @@ fn settings_reach_the_port_and_old_bytes_do_not_count() {
     assert_eq!(port.baud_rate().unwrap(), 9600);
     assert_eq!(port.stop_bits().unwrap(), serialport::StopBits::Two);
     assert_eq!(port.flow_control().unwrap(), serialport::FlowControl::Software);
+}
+
+/// A pty drops the flag that adds a parity bit, but keeps those that say which and check it.
+#[test]
+fn parity_reaches_the_port() {
+    for (parity, checked, odd) in
+        [("none", false, false), ("even", true, false), ("odd", true, true)]
+    {
+        let directory = tempfile::tempdir().unwrap();
+        let path = directory.path().join("port");
+        let _port = plug_in(path.clone());
+        system(directory.path(), &format!("parity = '{parity}'\n{RESET}")).ask("a");
+        let port = rustix::fs::open(path, OFlags::NOCTTY, Mode::empty()).unwrap();
+        let modes = tcgetattr(port).unwrap();
+        assert_eq!(modes.input_modes.contains(InputModes::INPCK), checked, "{parity}");
+        assert_eq!(modes.control_modes.contains(ControlModes::PARODD), odd, "{parity}");
+    }
+}
+
+#[test]
+fn a_regular_file_is_no_port() {
+    let directory = tempfile::tempdir().unwrap();
+    std::fs::write(directory.path().join("port"), "").unwrap();
+    let fault = system(directory.path(), RESET).try_ask("a").unwrap_err();
+    assert_eq!(fault.severity(), Severity::Hopeless);
+    assert_mentions(&fault.to_string(), &["not a device"]);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::time::Duration;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 
-use super::driver::{Driver, spell};
+use super::driver::{Driver, LINGER, spell};
 use crate::Rng;
 use crate::automata::Kind;
 use crate::cli::output::{print, printable};
@@ -40,7 +40,7 @@ struct Audit<'a> {
     reset_counts: bool,
     resets: Vec<Duration>,
     replies: Vec<Duration>,
-    /// For each input, the slowest reply that was not silence.
+    /// For each input, the slowest reply.
     slowest: Vec<Duration>,
 }
 
@@ -99,7 +99,8 @@ impl Audit<'_> {
             answers.extend(self.reset_counts.then_some((0, output)));
         }
         let mut sent = 0;
-        self.driver.send(&self.words[word], &mut |inputs, output, exchange| {
+        let linger = if self.last.is_none() { LINGER } else { Duration::ZERO };
+        self.driver.send(&self.words[word], linger, &mut |inputs, output, exchange| {
             sent += inputs.len();
             answers.push((sent, output.to_owned()));
             self.replies.push(exchange.elapsed);

@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal};
 
-use super::driver::{Driver, spell};
+use super::driver::{Driver, LINGER, spell};
 use crate::adapters::config::Rule;
 use crate::adapters::{Blueprint, Exchange, escape};
 use crate::cli::output::{print, printable, say};
@@ -28,7 +28,7 @@ impl<'a> Console<'a> {
 
     pub fn send(&mut self, word: &[usize]) -> Result<(), Failure> {
         let names = self.driver.names.clone();
-        self.driver.send(word, &mut |inputs, output, exchange| {
+        self.driver.send(word, LINGER, &mut |inputs, output, exchange| {
             self.view.show(&spell(&names, inputs), output, exchange)
         })
     }

@@ -1,9 +1,13 @@
 //! One copy of a system of either sort.
 
 use std::path::Path;
+use std::time::Duration;
 
 use crate::adapters::{Acceptor, Adapter, Blueprint, Config, Exchange, Fault};
 use crate::cli::Failure;
+
+/// How long to listen for the rest of a reply, where time is no object.
+pub(super) const LINGER: Duration = Duration::from_millis(100);
 
 pub(super) struct Driver {
     pub blueprint: Blueprint,
@@ -55,12 +59,19 @@ impl Driver {
         }
     }
 
-    /// Sends `word`, input by input if the system answers each.
-    pub fn send(&mut self, word: &[usize], watch: Watcher) -> Result<(), Failure> {
+    /// Sends `word`, input by input if the system answers each. No more may come within `linger`
+    /// of a reply.
+    pub fn send(
+        &mut self,
+        word: &[usize],
+        linger: Duration,
+        watch: Watcher,
+    ) -> Result<(), Failure> {
         match &mut self.system {
             System::Stepwise(adapter) => word.iter().try_for_each(|&input| {
                 let output = adapter.step(input)?.to_owned();
-                watch(&[input], &output, adapter.last_exchange())
+                watch(&[input], &output, adapter.last_exchange())?;
+                Ok(adapter.listen(input, linger)?)
             }),
             System::WholeWord(acceptor) => {
                 let verdict = acceptor.run(word)?;
