@@ -19,7 +19,7 @@ use crate::report::text::{self, Files};
 
 #[derive(Debug, clap::Args)]
 #[command(mut_arg("oracles", |arg| arg.help(
-    "How to test after each transition was; several, separated by commas, run in turn \
+    "Further tests, once each transition has passed; several, separated by commas, run in turn \
      [default: each pair of transitions, then walk]"
 )))]
 #[command(mut_arg("kind", |arg| arg.help("The kind of a model whose file does not state it")))]
@@ -100,6 +100,9 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
     };
     let cancelled = progress.hooks.monitor.is_cancelled();
     drop(progress);
+    if let Some(error) = report.error.as_ref().filter(|_| !cancelled) {
+        say(&format!("error: {error}"));
+    }
     deliver(&args, &document, &report)?;
     Ok(match report.verdict {
         Verdict::Same => Exit::Done,
@@ -132,9 +135,6 @@ fn check_on_daemon(args: &Args, model: &Model, hooks: &Hooks) -> Result<Report, 
 fn deliver(args: &Args, document: &Document, report: &Report) -> Result<(), Failure> {
     let job = args.system.job.as_ref().map(|path| path.to_string_lossy());
     let files = Files { model: &args.against.to_string_lossy(), job: job.as_deref() };
-    if let Some(error) = &report.error {
-        say(&format!("error: {error}"));
-    }
     let findings = text::check(report, files);
     if args.json {
         say(text::plain(&findings).trim_end());

@@ -1,11 +1,13 @@
 //! `myhill learn`.
 
-use std::path::PathBuf;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use super::args::{SystemArgs, TestingArgs, one_of};
 use super::output::{check_distinct, check_writable, print, print_json, say, write_file};
 use super::progress::Progress;
 use super::remote::{self, DaemonArgs};
+use super::show::Format;
 use super::summary::summary;
 use super::{Exit, Failure};
 use crate::daemon::proto::JobSpec;
@@ -21,7 +23,7 @@ pub(super) struct Args {
     #[command(flatten)]
     system: SystemArgs,
 
-    /// Write the model here, and not to stdout
+    /// Write the model here, and not to stdout; as JSON if the name ends in .json
     #[arg(short, long, value_name = "MODEL.dot")]
     output: Option<PathBuf>,
 
@@ -121,6 +123,13 @@ impl Args {
 pub(super) fn run(mut args: Args) -> Result<Exit, Failure> {
     args.output.take_if(|path| path.as_os_str() == "-");
     if let Some(path) = &args.output {
+        if matches!(Format::of(path), Some(Format::Svg | Format::Png | Format::Html)) {
+            return Err(Failure::usage(format!(
+                "a model is written as DOT or JSON; learn with -o model.dot, then run: \
+                 myhill show model.dot -o {}",
+                path.display()
+            )));
+        }
         check_writable(path)?;
         let SystemArgs { job, simulate, samples, .. } = &args.system;
         check_distinct(path, job.iter().chain(simulate).chain(samples))?;
@@ -171,18 +180,18 @@ fn deliver(args: &Args, mut report: Report) -> Result<Exit, Failure> {
         let run = report.run.filter(|_| !done && args.remote.daemon.is_none())?;
         Some(Store::open_default().ok()?.path(run).join("unfinished.dot"))
     };
-    let beside = |path: &PathBuf| {
-        if done { path.clone() } else { path.with_extension("unfinished.dot") }
-    };
+    let beside = |path: &PathBuf| if done { path.clone() } else { unfinished(path) };
     let mut written = Ok(());
     if let Some((dot, path)) =
         report.dot.as_ref().zip(args.output.as_ref().map(beside).or_else(in_store))
     {
-        written = write_file(&path, dot);
+        written = write_model(&path, dot);
         // A model that could not be written goes to stdout instead.
         if written.is_ok() {
             report.dot = None;
-            if !done {
+            if done {
+                remove_hypothesis(&unfinished(&path), args);
+            } else {
                 lines.push(format!("The last hypothesis is in {}.", path.display()));
             }
         }
@@ -208,4 +217,27 @@ fn deliver(args: &Args, mut report: Report) -> Result<Exit, Failure> {
         Status::Limited | Status::Failed => Exit::Unfinished,
         Status::Cancelled => Exit::Interrupted,
     })
+}
+
+/// Where a run that is cut short leaves its last hypothesis.
+fn unfinished(output: &Path) -> PathBuf {
+    output.with_extension("unfinished.dot")
+}
+
+fn write_model(path: &Path, dot: &str) -> Result<(), Failure> {
+    if Format::of(path) != Some(Format::Json) {
+        return write_file(path, dot);
+    }
+    let document = format::read(dot, &Default::default()).map_err(Failure::unfinished)?;
+    write_file(path, format::json::write(&document))
+}
+
+/// Removes what an earlier run left at `path`, unless the file is something else, or still in use.
+fn remove_hypothesis(path: &Path, args: &Args) {
+    let document = |text: String| format::read(&text, &Default::default()).ok();
+    let stale = read_text(path).ok().and_then(document).is_some_and(|old| old.unfinished);
+    if stale && check_distinct(path, args.from.iter().chain(&args.system.simulate)).is_ok() {
+        // The model is safe, and a file that stays does no harm.
+        let _ = fs::remove_file(path);
+    }
 }

@@ -34,11 +34,12 @@ pub(super) fn summary(report: &Report) -> Vec<String> {
     } else {
         lines.push(format!("Stopped after {spent}."));
     }
-    if statistics.retries > 0 {
+    // In a failed run, what was taken for noise may have been the cause.
+    let overcome = report.status != Status::Failed;
+    if overcome && statistics.retries > 0 {
         lines.push(format!("Faults: {} sent again.", count(statistics.retries, "word")));
     }
-    // In a failed run, what was taken for noise may have been the cause.
-    if !statistics.repaired.is_empty() && report.status != Status::Failed {
+    if overcome && !statistics.repaired.is_empty() {
         lines.extend(repairs(&statistics.repaired));
     }
     lines.extend(report.warnings.iter().map(|warning| format!("warning: {warning}")));

@@ -1,14 +1,12 @@
-//! Job files, and errors that point into them.
+//! Job files.
 
 use std::io::Read;
-use std::ops::Range;
 use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use toml::de::{DeTable, DeValue};
 
+use super::mistake::{explain, point, span};
 use super::{Invalid, Job, Learn, Limits, Subject};
 use crate::adapters::config;
 use crate::check::Property;
@@ -67,8 +65,10 @@ impl JobFile {
     pub fn load(path: &Path) -> Result<Job, Invalid> {
         // The parser keeps the CRs of a multi-line string, and would hand them to the system.
         let text = read_text(path)?.replace("\r\n", "\n");
-        let file: Self = toml::from_str(&text)
-            .map_err(|error| point(path, &text, error.span(), &explain(error.message())))?;
+        let file: Self = toml::from_str(&text).map_err(|error| {
+            let schema = schemars::schema_for!(JobFile).to_value();
+            point(path, &text, error.span(), &explain(&error, &text, &schema))
+        })?;
         let name = std::path::absolute(path).map_err(|error| Invalid::at("", error))?;
         let directory = name.parent().unwrap_or(&name);
         let directory = directory.canonicalize().unwrap_or_else(|_| directory.to_owned());
@@ -104,86 +104,4 @@ impl JobFile {
             from: None,
         }
     }
-}
-
-/// A message of serde or of the parser in the words of TOML, with the likely cure.
-fn explain(message: &str) -> String {
-    let message = message.trim_end().replace("expected a sequence", "expected a list, in [ ]");
-    if message.starts_with("missing escaped value") {
-        return "this is no escape; a regex goes in single quotes, as in '\\d+'".to_owned();
-    }
-    // As in "unknown field `x`, expected one of `y`, `z`".
-    let mut names = message.split('`').skip(1).step_by(2);
-    let Some(unknown) = names.next().filter(|_| message.starts_with("unknown ")) else {
-        return message;
-    };
-    let schema = schemars::schema_for!(JobFile).to_value();
-    let homes = homes(&schema, &schema, "", unknown);
-    if message.starts_with("unknown field") && !homes.is_empty() {
-        return format!("`{unknown}` belongs {}", homes.join(" or "));
-    }
-    let unknown = unknown.to_lowercase().replace('_', "-");
-    // A flag such as --max-time has its key, `time`, inside it.
-    let likeness = |name: &str| match unknown.split('-').any(|part| part == name) {
-        true => 0.9,
-        false => strsim::jaro_winkler(&unknown, name),
-    };
-    let near = names.filter(|name| likeness(name) > 0.7);
-    match near.max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
-        Some(nearest) => format!("{message}; the nearest is `{nearest}`"),
-        None => message,
-    }
-}
-
-/// The tables that have this key, from the one at `path` down, which `table` describes.
-fn homes(schema: &Value, table: &Value, path: &str, key: &str) -> Vec<String> {
-    let reference = table.get("$ref").or(table.pointer("/anyOf/0/$ref")).and_then(Value::as_str);
-    let table = reference.and_then(|name| schema.pointer(&name[1..])).unwrap_or(table);
-    let mut found = Vec::new();
-    for (name, inner) in table["properties"].as_object().into_iter().flatten() {
-        if name == key {
-            found.push(match path.strip_prefix('.') {
-                Some(path) => format!("under [{path}]"),
-                None => "at the top of the file, before any [table]".to_owned(),
-            });
-        }
-        found.extend(homes(schema, inner, &format!("{path}.{name}"), key));
-    }
-    found
-}
-
-/// Where the longest part of a key that the file has is written.
-fn span(text: &str, key: &[String]) -> Option<Range<usize>> {
-    let root = DeValue::Table(DeTable::parse(text).ok()?.into_inner());
-    let (mut value, mut found) = (&root, None);
-    for part in key {
-        let next = match value {
-            DeValue::Table(table) => {
-                table.get_key_value(part.as_str()).map(|(key, value)| (key.span(), value))
-            }
-            DeValue::Array(array) => {
-                part.parse().ok().and_then(|i: usize| array.get(i)).map(|item| (item.span(), item))
-            }
-            _ => None,
-        };
-        let Some((span, inner)) = next else { break };
-        (value, found) = (inner.get_ref(), Some(span));
-    }
-    found
-}
-
-/// An error with the file's name, and the line if there is one to show.
-fn point(path: &Path, text: &str, span: Option<Range<usize>>, message: &str) -> Invalid {
-    let path = path.display();
-    let Some(before) = span.and_then(|span| text.get(..span.start)) else {
-        return Invalid::at("", format!("{path}: {message}"));
-    };
-    let start = before.rfind('\n').map_or(0, |newline| newline + 1);
-    let (line, column) = (before.matches('\n').count() + 1, before[start..].chars().count() + 1);
-    let source: String =
-        text[start..].lines().next().unwrap_or_default().chars().take(200).collect();
-    Invalid::at(
-        "",
-        format!("{path}: line {line}, column {column}: {message}\n{line:>5} | {source}"),
-    )
 }

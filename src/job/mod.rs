@@ -4,6 +4,7 @@ mod advice;
 pub mod check;
 mod file;
 mod history;
+mod mistake;
 mod report;
 mod runner;
 mod settings;

@@ -283,7 +283,11 @@ pub fn conformance(report: &Report, files: Files) -> Vec<Block> {
     } else if report.offline {
         blocks.push(Block::Text(format!("The properties of {model}; the system was not asked.")));
     } else {
-        blocks.push(Block::Text(format!("The system behaves like {model}: it passed {spent}.")));
+        blocks.push(Block::Text(match report.guarantee {
+            // An exact comparison sends nothing.
+            Guarantee::Exact => format!("The system behaves like {model}."),
+            _ => format!("The system behaves like {model}: it passed {spent}."),
+        }));
         if report.out_of_time {
             blocks.push(Block::Text("The time ran out before the last test.".into()));
         }

@@ -79,6 +79,47 @@ fn a_limit_keeps_the_old_model_and_marks_the_hypothesis() {
     assert!(ran.json()["inputs"].as_u64().unwrap() <= 2000);
     assert_eq!(sandbox.read("out.dot"), "old");
     assert!(sandbox.read("out.unfinished.dot").contains("unfinished"));
+
+    sandbox.run(&args[..5], 0);
+    assert!(!sandbox.path("out.unfinished.dot").exists());
+    sandbox.write("out.unfinished.dot", &sandbox.read("model.dot"));
+    sandbox.run(&args[..5], 0);
+    assert!(sandbox.path("out.unfinished.dot").exists(), "this one is the user's own");
+}
+
+#[test]
+fn the_output_is_what_its_extension_says() {
+    let sandbox = door("");
+    sandbox.run(&["learn", "job.toml", "-o", "door.json"], 0);
+    serde_json::from_str::<serde_json::Value>(&sandbox.read("door.json")).unwrap();
+    sandbox.run(&["check", "job.toml", "--against", "door.json"], 0);
+    sandbox.run(&["learn", "job.toml", "-o", "door.svg"], 2).says(&["myhill show"]);
+}
+
+#[test]
+fn a_job_file_saved_on_windows_gives_the_same_model() {
+    let job = format!(
+        "inputs = ['open', 'close']\nsystem.subprocess.command = ['sh', '-c', '''{DOOR}''']"
+    );
+    let saved = format!("\u{feff}\r\n{}\r\n\r\n", job.replace('\n', "\r\n"));
+    let sandbox = Sandbox::new(&[("job.toml", &job), ("porte fermée.toml", &saved)]);
+    let [clean, saved] =
+        ["job.toml", "porte fermée.toml"].map(|job| sandbox.run(&["learn", job], 0));
+    assert_eq!(clean.stdout, saved.stdout);
+}
+
+#[test]
+fn a_common_slip_in_a_job_file_is_told_its_cure() {
+    for (job, cure) in [
+        ("[system.subprocess]\ninputs = ['a']", "`inputs` belongs at the top of the file"),
+        ("[system.subprocess]\ncommand = 'sh door.sh'", "a list of words"),
+        ("[reset]\nsend = 'RESET'", "in an item of `reset.steps`"),
+        ("[reset]\nsteps = ['RESET']", "a step, such as"),
+        ("system = 'tcp'", "expected a table"),
+        (r#"reply.until = "\d""#, "single quotes"),
+    ] {
+        Sandbox::new(&[("job.toml", job)]).run(&["learn", "job.toml"], 2).says(&[cure]);
+    }
 }
 
 #[test]
