@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds the release tarball for this machine's platform in target/dist, and prints its path.
+# Builds the release tarball of the last commit in target/dist, and prints its path.
 # It is laid out like /usr/local, under one top directory.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -16,7 +16,7 @@ put() {
     cat >"$root/$1"
 }
 
-cargo install --locked --no-track --path . --root "$root"
+cargo install --locked --git "file://$PWD" myhill --no-track --root "$root" --target-dir target
 myhill=$root/bin/myhill
 "$myhill" man "$root/share/man/man1"
 "$myhill" completions bash | put share/bash-completion/completions/myhill
@@ -24,9 +24,8 @@ myhill=$root/bin/myhill
 "$myhill" completions zsh | put share/zsh/site-functions/_myhill
 put lib/systemd/system/myhill.service <packaging/myhill.service
 
-git ls-files README.md CHANGELOG.md 'LICENSE-*' docs examples proto | while read -r file; do
-    put "share/doc/myhill/$file" <"$file"
-done
+mkdir -p "$doc"
+git archive HEAD README.md CHANGELOG.md 'LICENSE-*' docs examples proto | tar -x --no-same-permissions -C "$doc"
 packaging/notices.sh >"$doc/LICENSES-CRATES.txt"
 cp "$(rustc --print sysroot)/share/doc/rust/COPYRIGHT-library.html" "$doc/LICENSES-RUST.html"
 
