@@ -12,12 +12,16 @@ use crate::query::{Node, Observations, Query, Stop, Tree};
 
 /// How many suffixes are compared for each query.
 const SUFFIXES: usize = 16;
+/// Among how many pairs of candidates they are sought. All pairs would make the learner cubic.
+const PAIRS: usize = 1000;
 
 /// A word of the frontier.
 struct Successor {
     node: Node,
     /// The states of the basis from which it is not known to be apart.
     candidates: Vec<State>,
+    /// How many of those, from the first, it was compared with since the last new verdict.
+    compared: usize,
     /// Whether no query is left that could tell those from each other.
     stuck: bool,
 }
@@ -40,6 +44,7 @@ impl Basis {
             self.promote(Node::ROOT, observations)?;
         }
         loop {
+            self.compare_again();
             self.identify(observations)?;
             let guess = self.guess(observations);
             let Some(word) = observations.tree().disagreement(&(&guess).into()) else {
@@ -65,22 +70,51 @@ impl Basis {
         }
         let inputs = Input::range(observations.interface().inputs.len());
         let queries: Vec<Query> = inputs.map(|a| query(node, vec![a])).collect();
-        let successors = observations.ask(&queries)?.into_iter().map(|node| Successor {
+        let successors = self.ask(&queries, observations)?.into_iter().map(|node| Successor {
             node,
             candidates: State::range(self.nodes.len()).collect(),
+            compared: 0,
             stuck: false,
         });
         self.frontier.extend(successors);
         Ok(())
     }
 
+    fn compare_again(&mut self) {
+        self.frontier.iter_mut().for_each(|successor| successor.compared = 0);
+    }
+
+    /// Only a new verdict can show more words apart. Samples that were all read have none to give.
+    fn ask(
+        &mut self,
+        queries: &[Query],
+        observations: &mut Observations,
+    ) -> Result<Vec<Node>, Stop> {
+        let tree = observations.tree();
+        let before = tree.len();
+        let verdicts = |tree: &Tree| {
+            let asked = queries.iter().filter_map(|query| tree.find(query.from, &query.word));
+            let added = (before..tree.len()).map(Node::new);
+            asked.chain(added).filter(|&node| tree.output(node).is_definite()).count()
+        };
+        let known = verdicts(tree);
+        let nodes = observations.ask(queries)?;
+        if verdicts(observations.tree()) > known {
+            self.compare_again();
+        }
+        Ok(nodes)
+    }
+
     /// Leaves each word of the frontier as few candidates as it can, and promotes those with none.
     fn identify(&mut self, observations: &mut Observations) -> Result<(), Stop> {
         loop {
             let tree = observations.tree();
-            for Successor { node, candidates, .. } in &mut self.frontier {
+            for Successor { node, candidates, compared, .. } in &mut self.frontier {
                 observations.check_time()?;
-                candidates.retain(|q| tree.witness(*node, self.nodes[q.index()], true).is_none());
+                let is_apart =
+                    |q: &mut State| tree.witness(*node, self.nodes[q.index()], true).is_some();
+                candidates.extract_if(*compared.., is_apart).for_each(drop);
+                *compared = candidates.len();
             }
             if let Some(i) = self.frontier.iter().position(|s| s.candidates.is_empty()) {
                 let node = self.frontier.remove(i).node;
@@ -99,7 +133,7 @@ impl Basis {
             if queries.is_empty() {
                 return Ok(());
             }
-            observations.ask(&queries)?;
+            self.ask(&queries, observations)?;
         }
     }
 
@@ -159,7 +193,7 @@ pub(super) fn query(from: Node, word: Word) -> Query {
 fn separator(tree: &Tree, node: Node, candidates: &[Node]) -> Option<Word> {
     let output =
         |from, suffix: &Word| tree.find(from, suffix).map_or(Output::NONE, |end| tree.output(end));
-    let pairs = (0..candidates.len()).flat_map(|j| (0..j).map(move |i| (i, j)));
+    let pairs = (0..candidates.len()).flat_map(|j| (0..j).map(move |i| (i, j))).take(PAIRS);
     let suffixes = pairs.filter_map(|(i, j)| tree.witness(candidates[i], candidates[j], true));
     let fresh = suffixes.filter(|suffix| is_promising(tree, node, suffix));
     fresh.take(SUFFIXES).min_by_key(|suffix| {

@@ -37,6 +37,8 @@ impl Callbacks for Meter<'_, '_> {
         }
     }
 
+    /// The solver asks again after it has stopped, and goes on unless the answer is the same. It is:
+    /// a budget stays spent, and a run stays over.
     fn stop(&self) -> bool {
         self.charge(DECISION_STEPS)
     }
