@@ -22,7 +22,8 @@ pub enum Cause {
     )]
     NoLabel(String),
     #[error(
-        "{0:?} is not a label: expected + or -, 1 or 0, true or false, or ? for \"don't care\""
+        "{0:?} is not a label: expected + or -, 1 or 0, true or false, or ? for \"don't care\"; \
+         the label is the second column, unless the headings \"word\" and \"label\" say otherwise"
     )]
     UnknownLabel(String),
     #[error(
