@@ -204,8 +204,10 @@ impl Experiment<'_> {
         let Interface { kind, inputs, outputs, .. } = observations.interface();
         let alike = |other: Kind| other == *kind || other.is_acceptor() && kind.is_acceptor();
         let old = self.setup.from.as_ref().filter(|old| alike(old.automaton.kind()));
-        let word =
-            old.and_then(|old| old.align(inputs, &mut outputs.lock())?.difference(hypothesis));
+        let Some(old) = old.and_then(|old| old.align(inputs, &mut outputs.lock())) else {
+            return Ok(None);
+        };
+        let word = old.try_difference(hypothesis, |_| observations.check_time())?;
         conformance::first_failure(observations, hypothesis, word)
     }
 }

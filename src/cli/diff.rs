@@ -6,7 +6,7 @@ use super::output::{check_writable, print, print_json, write_file};
 use super::show::{Format, ReadingArgs, draw};
 use super::{Exit, Failure};
 use crate::automata::Kind;
-use crate::check::{self, Diff, MAX_LISTED};
+use crate::check::{self, Diff, Incomparable, MAX_LISTED};
 use crate::report::html::Page;
 use crate::report::picture::Picture;
 use crate::report::text;
@@ -55,8 +55,13 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
     let (old, new) = (old?, new?);
     let names = [&args.old, &args.new].map(|path| path.to_string_lossy());
     let names = [&*names[0], &*names[1]];
-    let diff = &check::diff(&old, &new)
-        .map_err(|error| Failure::usage(format!("{} and {}: {error}", names[0], names[1])))?;
+    let diff = &check::diff(&old, &new).map_err(|error| {
+        let message = format!("{} and {}: {error}", names[0], names[1]);
+        match error {
+            Incomparable::Kinds(..) => Failure::usage(message),
+            Incomparable::TooHard => Failure::unfinished(message),
+        }
+    })?;
     if args.json {
         let (kind, states) = (new.model.automaton.kind(), new.state_names.len());
         print_json(&Json { kind, states, diff })?;

@@ -1,6 +1,7 @@
 //! An automaton of any kind, and the names of its symbols.
 
 use std::borrow::Cow;
+use std::convert::Infallible;
 
 use super::{Alphabet, Id, Input, Kind, Machine, Nfa, Output, State, Word};
 
@@ -57,9 +58,19 @@ impl Automaton<'_> {
 
     /// A shortest word with different [answers](Self::answer). Both must use the same symbols.
     pub fn difference(&self, other: &Automaton) -> Option<Word> {
+        let Ok(word) = self.try_difference::<Infallible>(other, |_| Ok(()));
+        word
+    }
+
+    /// Like [`Self::difference`], but `spend` can end [a comparison of NFAs](Nfa::difference).
+    pub fn try_difference<E>(
+        &self,
+        other: &Automaton,
+        spend: impl FnMut(usize) -> Result<(), E>,
+    ) -> Result<Option<Word>, E> {
         match (self, other) {
-            (Self::Machine(left), Automaton::Machine(right)) => left.difference(right),
-            _ => self.as_nfa().difference(&other.as_nfa()),
+            (Self::Machine(left), Automaton::Machine(right)) => Ok(left.difference(right)),
+            _ => self.as_nfa().difference(&other.as_nfa(), spend),
         }
     }
 

@@ -39,13 +39,16 @@ impl<'a> Exact<'a> {
 impl Oracle for Exact<'_> {
     fn counterexample(
         &mut self,
-        _: &mut Observations,
+        observations: &mut Observations,
         hypothesis: &Automaton,
     ) -> Result<Option<Word>, Stop> {
         if self.target.answer(&[]).contradicts(hypothesis.answer(&[])) {
             return Ok(Some(Word::new()));
         }
-        Ok(self.sample(hypothesis).or_else(|| self.target.difference(hypothesis)))
+        match self.sample(hypothesis) {
+            None => self.target.try_difference(hypothesis, |_| observations.check_time()),
+            word => Ok(word),
+        }
     }
 
     fn guarantee(&self) -> Guarantee {

@@ -1,5 +1,7 @@
 //! The canonical RFSA of a language (Denis, Lemay and Terlutte), from its DFA.
 
+use std::convert::Infallible;
+
 use super::{Nfa, StateSet};
 use crate::automata::{Id, Machine, Output, State};
 
@@ -11,7 +13,9 @@ impl Nfa {
         let (residuals, below) = (Self::from(&dfa), inclusions(&dfa));
         let is_prime = |&q: &State| {
             let smaller = below[q.index()].ones().map(State::new).filter(|&p| p != q);
-            residuals.separate([vec![q], smaller.collect()]).is_some()
+            let Ok(word) =
+                residuals.separate::<Infallible>([vec![q], smaller.collect()], |_| Ok(()));
+            word.is_some()
         };
         let primes: Vec<State> = dfa.states().filter(is_prime).collect();
         let contained = |q: State| {

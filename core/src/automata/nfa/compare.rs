@@ -9,9 +9,22 @@ use crate::automata::{Id, Input, State, Word};
 /// States in ascending order. Unlike a [`StateSet`], it is small however large the NFA is.
 type Subset = Vec<State>;
 
+/// What it takes to keep a pair, beyond its states.
+const PAIR_STEPS: usize = 32;
+
 impl Nfa {
     /// A shortest word that only one of two NFAs over the same inputs accepts.
-    pub fn difference(&self, other: &Self) -> Option<Word> {
+    ///
+    /// That can take exponential time, so `spend` hears of the steps taken, and can end the search.
+    /// Each step adds at most a few bytes to its memory.
+    pub fn difference<E>(
+        &self,
+        other: &Self,
+        spend: impl FnMut(usize) -> Result<(), E>,
+    ) -> Result<Option<Word>, E> {
+        if self == other {
+            return Ok(None);
+        }
         let shift = |q: usize| State::new(self.len() + q);
         let mut both = self.clone();
         both.initial.grow(self.len() + other.len());
@@ -20,7 +33,7 @@ impl Nfa {
         let shifted = |targets: &Vec<State>| targets.iter().map(|q| shift(q.index())).collect();
         both.targets.extend(other.targets.iter().map(shifted));
         let left = self.initial.ones().map(State::new).collect();
-        both.separate([left, other.initial.ones().map(shift).collect()])
+        both.separate([left, other.initial.ones().map(shift).collect()], spend)
     }
 
     /// A shortest word that only one of two sets of states accepts.
@@ -28,11 +41,15 @@ impl Nfa {
     /// Explores pairs of sets breadth first, but skips a pair that follows from earlier ones by
     /// unions and transitivity. A word that separates it would separate one of those too, and they
     /// are no deeper, so the word found is still a shortest.
-    pub(super) fn separate(&self, start: [Subset; 2]) -> Option<Word> {
+    pub(super) fn separate<E>(
+        &self,
+        start: [Subset; 2],
+        mut spend: impl FnMut(usize) -> Result<(), E>,
+    ) -> Result<Option<Word>, E> {
         let accepts = |set: &Subset| set.iter().any(|q| self.accepting.contains(q.index()));
         let differs = |[left, right]: &[Subset; 2]| accepts(left) != accepts(right);
         if differs(&start) {
-            return Some(Word::new());
+            return Ok(Some(Word::new()));
         }
         let mut relation = Congruence::new(self.len());
         relation.insert(start);
@@ -44,8 +61,10 @@ impl Nfa {
             let mut successors = Vec::new();
             for mut source in level.clone() {
                 for a in Input::range(self.inputs) {
-                    let step = |set| self.step_sparse(set, a, &mut seen);
-                    let pair = relation.pairs[source].each_ref().map(step);
+                    let sets = &relation.pairs[source];
+                    let steps = sets.iter().flatten().map(|&q| 1 + self.targets(q, a).len());
+                    spend(PAIR_STEPS + steps.sum::<usize>())?;
+                    let pair = sets.each_ref().map(|set| self.step_sparse(set, a, &mut seen));
                     if differs(&pair) {
                         let mut word = vec![a];
                         while source != 0 {
@@ -53,7 +72,7 @@ impl Nfa {
                             source = origins[source].0;
                         }
                         word.reverse();
-                        return Some(word);
+                        return Ok(Some(word));
                     }
                     successors.push((pair, (source, a)));
                 }
@@ -65,10 +84,11 @@ impl Nfa {
                     relation.insert(pair);
                     origins.push(origin);
                 }
+                spend(std::mem::take(&mut relation.steps))?;
             }
             level = level.end..origins.len();
         }
-        None
+        Ok(None)
     }
 
     /// `seen` is empty before and after.
@@ -96,6 +116,8 @@ struct Congruence {
     void: StateSet,
     /// The set being saturated; empty between calls.
     saturated: StateSet,
+    /// How many states of rules were looked at.
+    steps: usize,
 }
 
 impl Congruence {
@@ -105,6 +127,7 @@ impl Congruence {
             watchers: vec![Vec::new(); states],
             void: StateSet::with_capacity(states),
             saturated: StateSet::with_capacity(states),
+            steps: 0,
         }
     }
 
@@ -141,9 +164,13 @@ impl Congruence {
             };
             for rule @ (pair, side) in std::mem::take(&mut self.watchers[q.index()]) {
                 let (premise, conclusion) = (&self.pairs[pair][side], &self.pairs[pair][1 - side]);
-                let absent = premise.iter().find(|p| !holds(&self.saturated, p));
+                let absent = premise
+                    .iter()
+                    .inspect(|_| self.steps += 1)
+                    .find(|p| !holds(&self.saturated, p));
                 self.watchers[absent.unwrap_or(&q).index()].push(rule);
                 if absent.is_none() {
+                    self.steps += conclusion.len();
                     members.extend(conclusion.iter().filter(|p| !self.saturated.put(p.index())));
                 }
             }

@@ -11,6 +11,9 @@ use super::step::{self, Step};
 use crate::automata::{Alphabet, Automaton, Id, Input, Kind, Model, Output, State};
 use crate::format::Document;
 
+/// The most work that goes into comparing NFAs, which is PSPACE-complete.
+const MAX_STEPS: usize = 200_000_000;
+
 /// How the behaviour of two models differs.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Diff {
@@ -29,17 +32,23 @@ pub struct Diff {
     pub changes: Option<Changes>,
 }
 
-/// An acceptor was compared with a machine that has outputs.
+/// Why two models were not compared.
 #[derive(Debug, thiserror::Error)]
-#[error("a model of kind {0} cannot be compared with one of kind {1}")]
-pub struct Incomparable(pub Kind, pub Kind);
+pub enum Incomparable {
+    /// One is an acceptor, and the other has outputs.
+    #[error("a model of kind {0} cannot be compared with one of kind {1}")]
+    Kinds(Kind, Kind),
+    /// The limit on comparing NFAs was reached.
+    #[error("the NFAs are too hard to compare: {MAX_STEPS} steps found no difference and no proof")]
+    TooHard,
+}
 
 /// Compares two models. A Moore machine stands for the Mealy machine with its outputs, if the other
 /// model is one.
 pub fn diff(old: &Document, new: &Document) -> Result<Diff, Incomparable> {
     let kinds = [old, new].map(|document| document.model.automaton.kind());
     if kinds[0].is_acceptor() != kinds[1].is_acceptor() {
-        return Err(Incomparable(kinds[0], kinds[1]));
+        return Err(Incomparable::Kinds(kinds[0], kinds[1]));
     }
     let kind = match kinds.contains(&Kind::Mealy) {
         true => Kind::Mealy,
@@ -50,7 +59,11 @@ pub fn diff(old: &Document, new: &Document) -> Result<Diff, Incomparable> {
     let shared: Alphabet<Input> = names.collect();
     let mut outputs = old.model.outputs.clone();
     let [left, right] = [old, new].map(|side| restrict(&side.model, &shared, &mut outputs));
-    let word = left.difference(&right);
+    let mut spent = 0;
+    let word = left.try_difference(&right, |steps| {
+        spent += steps;
+        if spent > MAX_STEPS { Err(Incomparable::TooHard) } else { Ok(()) }
+    })?;
     let steps = word.as_ref().map(|word| {
         let [mut expected, mut actual] = [&left, &right].map(|side| step::answers(side, word));
         if kind == Kind::Mealy {
