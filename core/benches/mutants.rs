@@ -3,7 +3,8 @@
 //! `MYHILL_CORPUS=DIR cargo bench --bench mutants [-- MUTANTS]`, with 50 mutants of each sort for
 //! each model by default. Fails if a target is missed.
 
-use std::path::PathBuf;
+#[path = "../tests/it/corpus.rs"]
+mod corpus;
 
 use myhill_core::Rng;
 use myhill_core::automata::{Automaton, Kind, Machine, Model};
@@ -19,15 +20,10 @@ use strum::VariantArray;
 const NOISE: f64 = 1.0 / 500.0;
 
 fn corpus() -> Vec<(String, Model)> {
-    let root = std::env::var_os("MYHILL_CORPUS").expect("MYHILL_CORPUS names the corpus");
-    let root = PathBuf::from(root).join("protocols");
-    let read = |name: &str| std::fs::read_to_string(root.join(name)).expect("a corpus file");
-    let model = |row: &str| {
-        let name = row.split('\t').next().expect("a first column");
-        let model = dot::read(&read(name), &Default::default()).expect("a model");
-        (name.to_owned(), model.canonical())
+    let model = |(cells, text): (Vec<String>, String)| {
+        (cells[0].clone(), dot::read(&text, &Default::default()).expect("a model").canonical())
     };
-    read("reference.tsv").lines().skip(1).map(model).collect()
+    corpus::table("protocols", "reference.tsv").into_iter().map(model).collect()
 }
 
 fn check(model: &Model, system: &Machine, oracles: &[OracleName], noise: f64, seed: u64) -> Report {

@@ -4,9 +4,11 @@
 //! `reachable`, `protocols` or `budget`. The corpus is found through `MYHILL_CORPUS`.
 //! Times are CPU times.
 
+#[path = "../tests/it/corpus.rs"]
+mod corpus;
+
 use std::collections::BTreeMap;
 use std::fmt::Write;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -34,6 +36,7 @@ const PUBLISHED: [(usize, f64, f64); 7] = [
 
 struct Case {
     name: String,
+    text: String,
     states: usize,
     /// The membership and validity queries of L# with blanks.
     peer: Option<(f64, f64)>,
@@ -46,21 +49,14 @@ struct Run {
     statistics: Statistics,
 }
 
-fn read(name: &str) -> String {
-    let corpus = PathBuf::from(std::env::var_os("MYHILL_CORPUS").expect("MYHILL_CORPUS is set"));
-    std::fs::read_to_string(corpus.join("samples").join(name)).expect("the corpus has the file")
-}
-
 fn cases() -> Vec<Case> {
-    let case = |line: &str| {
-        let cells: Vec<&str> = line.split('\t').collect();
-        Case {
-            name: cells[0].to_owned(),
-            states: cells[1].parse().expect("a number of states"),
-            peer: cells[2].parse().ok().zip(cells[3].parse().ok()),
-        }
+    let case = |(cells, text): (Vec<String>, String)| Case {
+        name: cells[0].clone(),
+        text,
+        states: cells[1].parse().expect("a number of states"),
+        peer: cells[2].parse().ok().zip(cells[3].parse().ok()),
     };
-    read("expected.tsv").lines().skip(1).map(case).collect()
+    corpus::table("samples", "expected.tsv").into_iter().map(case).collect()
 }
 
 /// The files of s04 to s11.
@@ -99,7 +95,7 @@ fn learn(text: &str, learner: LearnerName, search: Search) -> Run {
 }
 
 fn solve(case: &Case, learner: LearnerName, encoding: Encoding) -> Run {
-    let run = learn(&read(&case.name), learner, Search { encoding, ..Search::default() });
+    let run = learn(&case.text, learner, Search { encoding, ..Search::default() });
     let result = (run.states, run.statistics.minimal);
     assert_eq!(result, (case.states, Some(true)), "{learner} on {}", case.name);
     run
@@ -309,7 +305,7 @@ fn protocols() {
 /// How long the default budget lasts.
 fn budget() {
     println!("\nlong words only, from a DFA of 8 states");
-    let text = read("end-labelled/longw08-0");
+    let text = corpus::file("samples", "end-labelled/longw08-0");
     for learner in [LearnerName::Auto, LearnerName::LstarBlanks, LearnerName::LeuckerNeider] {
         let Run { seconds, states, statistics, .. } = learn(&text, learner, Search::default());
         let bound = statistics.lower_bound.expect("these learners prove one");

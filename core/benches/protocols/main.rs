@@ -3,11 +3,12 @@
 //! `MYHILL_CORPUS=DIR cargo bench -p myhill-core --bench protocols [-- PART...]`, where a part is
 //! `corpus`, `others`, `small`, `from`, `resets` or `large`. All but `large` run by default.
 
+#[path = "../../tests/it/corpus.rs"]
+mod corpus;
 mod languages;
 mod machines;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use cpu_time::ProcessTime;
@@ -92,23 +93,17 @@ fn geometric_mean(values: &[f64]) -> f64 {
     (values.iter().map(|value| value.ln()).sum::<f64>() / values.len() as f64).exp()
 }
 
-fn corpus_file(name: &str) -> String {
-    let corpus = PathBuf::from(std::env::var_os("MYHILL_CORPUS").expect("MYHILL_CORPUS is set"));
-    std::fs::read_to_string(corpus.join(name)).expect("the corpus has the file")
-}
-
-fn corpus_model(name: &str) -> Model {
-    dot::read(&corpus_file(name), &Default::default()).expect("a model").canonical()
+fn read_model(text: &str) -> Model {
+    dot::read(text, &Default::default()).expect("a model").canonical()
 }
 
 /// Each model's name, the model, and the peer's costs by testing and with an exact teacher.
 fn protocols() -> Vec<(String, Model, [f64; 2])> {
-    let row = |line: &str| {
-        let cells: Vec<&str> = line.split('\t').collect();
-        let model = corpus_model(&format!("protocols/{}", cells[0]));
-        (cells[0].to_owned(), model, [4, 5].map(|column| cells[column].parse().expect("a cost")))
+    let row = |(cells, text): (Vec<String>, String)| {
+        let costs = [4, 5].map(|column| cells[column].parse().expect("a cost"));
+        (cells[0].clone(), read_model(&text), costs)
     };
-    corpus_file("protocols/reference.tsv").lines().skip(1).map(row).collect()
+    corpus::table("protocols", "reference.tsv").into_iter().map(row).collect()
 }
 
 /// The medians over the seeds.
@@ -167,7 +162,7 @@ fn corpus() {
 
 fn others() {
     for name in ["redis", "sqlite", "uboot", "json-number", "mqtt", "mqtt-two-clients", "ftp"] {
-        row(name, &corpus_model(&format!("../systems/{name}.dot")));
+        row(name, &read_model(&corpus::file("../systems", &format!("{name}.dot"))));
     }
     for (name, machine) in machines::all() {
         row(name, &random::named(machine));

@@ -5,6 +5,8 @@
 
 mod chapter;
 mod figures;
+#[path = "../../tests/it/from_the_right.rs"]
+mod from_the_right;
 mod plot;
 mod run;
 

@@ -2,12 +2,14 @@
 
 use cpu_time::ThreadTime;
 use myhill_core::Rng;
-use myhill_core::automata::{Automaton, Id, Input, Kind, Model, Nfa, State, random};
+use myhill_core::automata::{Automaton, Kind, Model, random};
 use myhill_core::conformance::OracleName;
 use myhill_core::experiment::simulate;
 use myhill_core::learn::LearnerName::{self, *};
 use rand::SeedableRng;
 use serde::{Deserialize, Serialize};
+
+use crate::from_the_right::from_the_right;
 
 pub const LEARNERS: [LearnerName; 9] =
     [Lstar, LstarCol, LstarRs, Nlstar, NlstarNoCons, NlstarRs, Kv, Ttt, Lsharp];
@@ -50,7 +52,7 @@ impl Language {
     pub fn new(family: Family, size: usize, seed: u64) -> Self {
         let automaton = match family {
             Family::Random => minimal_dfa(size, seed),
-            Family::FromTheRight => from_the_right(size),
+            Family::FromTheRight => from_the_right(size).into(),
         };
         Self { family, size, seed, model: random::named(automaton) }
     }
@@ -84,18 +86,6 @@ fn minimal_dfa(states: usize, seed: u64) -> Automaton<'static> {
             return dfa.into();
         }
     }
-}
-
-fn from_the_right(i: usize) -> Automaton<'static> {
-    let mut nfa = Nfa::new(i + 1, 2);
-    nfa.set_initial(State::INITIAL);
-    nfa.set_accepting(State::new(i));
-    nfa.add_transition(State::INITIAL, Input::new(0), State::new(1));
-    for a in Input::range(2) {
-        nfa.add_transition(State::INITIAL, a, State::INITIAL);
-        (1..i).for_each(|q| nfa.add_transition(State::new(q), a, State::new(q + 1)));
-    }
-    nfa.into()
 }
 
 /// Something that is measured of each run.

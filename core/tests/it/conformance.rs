@@ -110,12 +110,8 @@ fn the_defaults_find_a_keyword_of_8_letters() {
 #[test]
 #[ignore = "needs the corpus"]
 fn the_defaults_learn_the_protocol_corpus_cheaply() {
-    let root = std::path::PathBuf::from(std::env::var_os("MYHILL_CORPUS").expect("MYHILL_CORPUS"))
-        .join("protocols");
     let (mut gains, mut wrong) = (Vec::new(), Vec::new());
-    for line in std::fs::read_to_string(root.join("reference.tsv")).unwrap().lines().skip(1) {
-        let cells: Vec<&str> = line.split('\t').collect();
-        let text = std::fs::read_to_string(root.join(cells[0])).unwrap();
+    for (cells, text) in crate::corpus::table("protocols", "reference.tsv") {
         let model = myhill_core::format::dot::read(&text, &Default::default()).unwrap();
         for seed in 0..3 {
             let outcome = simulate(&model, LearnerName::Auto, &[OracleName::Walk], seed).unwrap();

@@ -1,13 +1,12 @@
 //! Reading and writing DOT and JSON.
 
-use std::path::PathBuf;
-
 use myhill_core::Rng;
 use myhill_core::automata::{Alphabet, Id, Input, Kind, Model, Nfa, Output, State, random};
 use myhill_core::format::{self, Cause, Document, ReadError, ReadOptions, dot, json};
 use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{RngExt, SeedableRng};
 
+use crate::corpus;
 use crate::support::difference;
 
 fn read(text: &str) -> Result<Document, ReadError> {
@@ -283,22 +282,10 @@ fn a_cut_off_file_is_refused() {
     }
 }
 
-/// The rows of a table in the corpus, each with the text of the file that it names.
-fn corpus(folder: &str, table: &str) -> Vec<(Vec<String>, String)> {
-    let root = PathBuf::from(std::env::var_os("MYHILL_CORPUS").expect("MYHILL_CORPUS"));
-    let read = |name: &str| std::fs::read_to_string(root.join(folder).join(name)).unwrap();
-    let row = |line: &str| {
-        let cells: Vec<String> = line.split('\t').map(str::to_owned).collect();
-        let text = read(&cells[0]);
-        (cells, text)
-    };
-    read(table).lines().skip(1).map(row).collect()
-}
-
 #[test]
 #[ignore = "needs the corpus"]
 fn the_protocol_corpus_needs_no_flag() {
-    for (row, text) in corpus("protocols", "reference.tsv") {
+    for (row, text) in corpus::table("protocols", "reference.tsv") {
         let document = read(&text).unwrap_or_else(|error| panic!("{}: {error}", row[0]));
         let sizes = [document.state_names.len(), document.model.inputs.len()];
         assert_eq!(sizes.map(|size| size.to_string()), row[1..3], "{}", row[0]);
@@ -309,7 +296,7 @@ fn the_protocol_corpus_needs_no_flag() {
 #[test]
 #[ignore = "needs the corpus"]
 fn each_dialect_of_the_corpus_is_read_or_refused_with_its_cause() {
-    for (row, text) in corpus("dot", "expected.tsv") {
+    for (row, text) in corpus::table("dot", "expected.tsv") {
         let (name, kind) = (&*row[0], row[1].replace("nfa", "rfsa").parse().ok());
         let flags = match name {
             "aalpy_car_alarm_moore.dot" => options(kind, None),

@@ -12,6 +12,8 @@ use myhill_core::learn::{LearnerName, Setup};
 use myhill_core::query::{Limits, Monitor, Observations, Stop};
 use rand::{RngExt, SeedableRng};
 
+use crate::corpus;
+
 type Method = (LearnerName, Encoding);
 
 const AUTO: Method = (LearnerName::Auto, Encoding::HeuleVerwer);
@@ -199,30 +201,17 @@ fn merge_search_proves_a_large_complete_target_minimal() {
     assert_eq!(outcome.statistics.lower_bound, Some(target.len()));
 }
 
-fn corpus() -> std::path::PathBuf {
-    std::path::Path::new(&std::env::var_os("MYHILL_CORPUS").expect("MYHILL_CORPUS is set"))
-        .join("samples")
-}
-
-fn corpus_file(name: &str) -> Samples {
-    let text = std::fs::read_to_string(corpus().join(name)).unwrap();
-    samples::read(&text).unwrap_or_else(|error| panic!("{name}: {error}"))
-}
-
 #[test]
 #[ignore = "needs the corpus"]
 fn the_corpus_has_its_expected_sizes() {
-    let expected = std::fs::read_to_string(corpus().join("expected.tsv")).unwrap();
-    let mut count = 0;
-    for line in expected.lines().skip(1) {
-        let cells: Vec<&str> = line.split('\t').collect();
+    let table = corpus::table("samples", "expected.tsv");
+    assert_eq!(table.len(), 1050);
+    for (i, (cells, text)) in table.iter().enumerate() {
         let states = cells[1].parse().unwrap();
         // The benchmark runs the slower learners on many more.
-        let methods = if count % 11 == 0 && states <= 9 { &METHODS[..] } else { &[AUTO] };
-        assert_minimum(&corpus_file(cells[0]), methods, states, cells[0]);
-        count += 1;
+        let methods = if i % 11 == 0 && states <= 9 { &METHODS[..] } else { &[AUTO] };
+        assert_minimum(&samples::read(text).expect(&cells[0]), methods, states, &cells[0]);
     }
-    assert_eq!(count, 1050);
 }
 
 #[test]
@@ -231,7 +220,7 @@ fn all_learners_agree_on_the_other_formats_of_the_corpus() {
     let wildcards = (1..=25).map(|i| format!("alpharegex/{i}"));
     let long = (0..4).map(|i| format!("end-labelled/longw04-{i}"));
     for name in wildcards.chain(long).chain(["next-hasnext.txt".to_owned()]) {
-        let samples = corpus_file(&name);
+        let samples = samples::read(&corpus::file("samples", &name)).expect(&name);
         let (states, _) = learn(&samples, AUTO, Search::default().budget);
         let methods = if states <= 7 { &METHODS[..] } else { &[AUTO] };
         assert_minimum(&samples, methods, states, &name);

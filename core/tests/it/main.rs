@@ -3,8 +3,10 @@
 mod automata;
 mod check;
 mod conformance;
+mod corpus;
 mod diff;
 mod dot;
+mod from_the_right;
 mod incomplete;
 mod lsharp;
 mod nfa;

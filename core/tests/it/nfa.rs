@@ -4,8 +4,11 @@ use std::collections::BTreeSet;
 
 use myhill_core::Rng;
 use myhill_core::automata::{Automaton, Id, Input, Kind, Machine, Nfa, Output, State, random};
+use myhill_core::check::{self, Incomparable};
+use myhill_core::format::Document;
 use rand::{RngExt, SeedableRng};
 
+use crate::from_the_right::from_the_right;
 use crate::support::words_up_to;
 
 /// An NFA over two letters, with about 1.25 targets for each transition.
@@ -23,19 +26,6 @@ pub fn random_nfa(rng: &mut Rng, states: usize) -> Nfa {
                 nfa.add_transition(q, a, p);
             }
         }
-    }
-    nfa
-}
-
-/// The words whose i-th letter from the right is the first of two.
-pub fn from_the_right(i: usize) -> Nfa {
-    let mut nfa = Nfa::new(i + 1, 2);
-    nfa.set_initial(State::INITIAL);
-    nfa.set_accepting(State::new(i));
-    nfa.add_transition(State::INITIAL, Input::new(0), State::new(1));
-    for a in Input::range(2) {
-        nfa.add_transition(State::INITIAL, a, State::INITIAL);
-        (1..i).for_each(|q| nfa.add_transition(State::new(q), a, State::new(q + 1)));
     }
     nfa
 }
@@ -75,14 +65,12 @@ fn differences_are_as_short_as_those_of_the_dfas() {
         let [p, q] = [0; 2].map(|_| State::new(rng.random_range(0..right.len())));
         right.add_transition(p, random::input(&mut rng, 2), q);
         let expected = minimal_dfa(&left).difference(&minimal_dfa(&right));
+        let (left, right) = (Automaton::from(left), Automaton::from(right));
         let found = left.difference(&right);
         assert_eq!(found.as_ref().map(Vec::len), expected.map(|w| w.len()));
         match found {
             Some(word) => {
-                assert_ne!(
-                    Automaton::from(left).answer(&word),
-                    Automaton::from(right).answer(&word)
-                );
+                assert_ne!(left.answer(&word), right.answer(&word));
                 deep += usize::from(word.len() > 4);
             }
             None => same += 1,
@@ -93,9 +81,36 @@ fn differences_are_as_short_as_those_of_the_dfas() {
 
 #[test]
 fn comparing_needs_no_determinisation() {
-    let nfa = from_the_right(60);
-    assert_eq!(nfa.difference(&nfa), None);
-    assert_eq!(nfa.difference(&from_the_right(61)).unwrap().len(), 60);
+    let nfa = Automaton::from(from_the_right(60));
+    let mut saturated = from_the_right(60);
+    // The initial state is active all the time, so this changes no verdict.
+    saturated.add_transition(State::new(60), Input::new(0), State::INITIAL);
+    assert_eq!(nfa.difference(&saturated.into()), None);
+    assert_eq!(nfa.difference(&from_the_right(61).into()).unwrap().len(), 60);
+}
+
+/// Accepts every word, from a cycle of each length at once.
+fn cycles(lengths: &[usize]) -> Nfa {
+    let mut nfa = Nfa::new(lengths.iter().sum(), 1);
+    let mut first = 0;
+    for &length in lengths {
+        let state = |i| State::new(first + i % length);
+        nfa.set_initial(state(0));
+        for i in 0..length {
+            nfa.set_accepting(state(i));
+            nfa.add_transition(state(i), Input::new(0), state(i + 1));
+        }
+        first += length;
+    }
+    nfa
+}
+
+#[test]
+fn a_comparison_with_billions_of_subsets_ends() {
+    let hard = random::named(cycles(&[2, 3, 5, 7, 11, 13, 17, 19, 23, 29]));
+    let [left, right] = [&hard, &random::named(cycles(&[1]))].map(Document::from);
+    assert!(matches!(check::diff(&left, &right), Err(Incomparable::TooHard)));
+    assert!(check::diff(&left, &left).unwrap().same);
 }
 
 #[test]

@@ -17,7 +17,8 @@ use myhill_core::query::{
 use myhill_core::simulation::Simulation;
 use rand::{RngExt, SeedableRng};
 
-use crate::nfa::{from_the_right, minimal_dfa, random_nfa};
+use crate::from_the_right::from_the_right;
+use crate::nfa::{minimal_dfa, random_nfa};
 use crate::support::difference;
 
 const DETERMINISTIC: [LearnerName; 5] = [Lstar, LstarCol, LstarRs, Kv, Ttt];
