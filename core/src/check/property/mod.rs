@@ -1,5 +1,6 @@
 //! Properties: what a system must never do, and what it must always be able to do.
 
+mod monitor;
 mod oracle;
 mod pattern;
 mod requirement;

@@ -1,12 +1,11 @@
-//! Checks a property on a machine, by a breadth-first search of its product with a monitor.
+//! Validates a property, and checks it on a model.
 
-use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
+use super::monitor::{Scope, search_forbidden};
 use super::pattern::{self, Letter, Matcher};
 use super::{Event, Property};
-use crate::automata::{Alphabet, Automaton, Id, Input, Kind, Machine, Model, Output, State, Word};
+use crate::automata::{Alphabet, Automaton, Input, Kind, Model, Output, Word};
 use crate::check::step::{self, Step};
 use crate::check::{MAX_SUBSETS, machine};
 use crate::format::{self, Document, ReadError, ReadOptions};
@@ -181,12 +180,7 @@ impl Requirement {
                 let is_asked = |letter: Letter| letter.0.is_some() && event.takes_input(letter);
                 scope.search(machine, |inside, l| inside && is_asked(l) && !event.matches(l))
             }
-            Form::Reachable(event) => {
-                let hopeful = can_reach(machine, &matcher(event));
-                let start = scope.after_reset(machine);
-                let next = |inside, letter| [scope.next(inside, letter)];
-                search(machine, [start], next, |q, inside| inside && !hopeful[q.index()])
-            }
+            Form::Reachable(event) => scope.dead_end(machine, &matcher(event)),
             Form::Forbidden(document, letters) => {
                 let letters: Vec<_> = letters.iter().map(|e| e.as_ref().map(matcher)).collect();
                 search_forbidden(machine, document, &letters)
@@ -220,108 +214,4 @@ fn forbidden(path: String, text: &str, inputs: &Alphabet<Input>) -> Result<Form,
     };
     let letters = document.model.inputs.names().map(event).collect();
     Ok(Form::Forbidden(Box::new(document), letters))
-}
-
-/// The part of a trace that lies after `after` and before `until`.
-struct Scope {
-    after: Option<Matcher>,
-    until: Option<Matcher>,
-}
-
-impl Scope {
-    fn next(&self, inside: bool, letter: Letter) -> bool {
-        let is = |event: &Option<Matcher>| event.as_ref().is_some_and(|e| e.matches(letter));
-        is(&self.after) || inside && !is(&self.until)
-    }
-
-    fn after_reset(&self, machine: &Machine) -> bool {
-        let inside = self.after.is_none();
-        reset(machine).map_or(inside, |letter| self.next(inside, letter))
-    }
-
-    /// A shortest word whose last step is bad, given whether it lies inside the scope.
-    fn search(&self, machine: &Machine, is_bad: impl Fn(bool, Letter) -> bool) -> Option<Word> {
-        if reset(machine).is_some_and(|letter| is_bad(self.after.is_none(), letter)) {
-            return Some(Word::new());
-        }
-        let next = |(inside, _), letter| [(self.next(inside, letter), is_bad(inside, letter))];
-        let start = (self.after_reset(machine), false);
-        search(machine, [start], next, |_, (_, broken)| broken)
-    }
-}
-
-fn reset(machine: &Machine) -> Option<Letter> {
-    (machine.kind() != Kind::Mealy).then(|| (None, machine.label(State::INITIAL)))
-}
-
-fn search_forbidden(
-    machine: &Machine,
-    document: &Document,
-    letters: &[Option<Matcher>],
-) -> Option<Word> {
-    let mut edges = vec![Vec::new(); document.state_names.len()];
-    for (source, letter, _, target) in document.transitions() {
-        if document.name(target) != Document::SINK {
-            edges[source.index()].push((letters[letter.index()].as_ref(), target));
-        }
-    }
-    let next = |state: State, letter| {
-        let edges = edges[state.index()].iter();
-        let is_named = |event: Option<&Matcher>| event.is_some_and(|event| event.matches(letter));
-        let is_other = !edges.clone().any(|edge| is_named(edge.0));
-        let taken = edges.filter(move |edge| edge.0.map_or(is_other, |e| e.matches(letter)));
-        taken.map(|edge| edge.1)
-    };
-    let accepting: Vec<bool> = document.states().map(|q| q.1 == Output::ACCEPT).collect();
-    search(machine, document.initial(), next, |_, q| accepting[q.index()])
-}
-
-/// A shortest word that takes the machine and a nondeterministic monitor to a bad pair of states.
-fn search<M: Copy + Eq + std::hash::Hash, Next: IntoIterator<Item = M>>(
-    machine: &Machine,
-    starts: impl IntoIterator<Item = M>,
-    next: impl Fn(M, Letter) -> Next,
-    is_bad: impl Fn(State, M) -> bool,
-) -> Option<Word> {
-    // Each pair, with the pair and the input that led to it.
-    let mut pairs: IndexMap<_, Option<(usize, Input)>, FxBuildHasher> =
-        (starts.into_iter().map(|m| ((State::INITIAL, m), None))).collect();
-    let mut index = 0;
-    while let Some((&(q, monitor), &parent)) = pairs.get_index(index) {
-        if is_bad(q, monitor) {
-            let steps = std::iter::successors(parent, |&(index, _)| pairs[index]);
-            let mut word: Word = steps.map(|(_, a)| a).collect();
-            word.reverse();
-            return Some(word);
-        }
-        for a in machine.inputs() {
-            for monitor in next(monitor, (Some(a), machine.output(q, a))) {
-                let pair = (machine.target(q, a), monitor);
-                pairs.entry(pair).or_insert(Some((index, a)));
-            }
-        }
-        index += 1;
-    }
-    None
-}
-
-/// For each state, whether some word from it ends in the event.
-fn can_reach(machine: &Machine, event: &Matcher) -> Vec<bool> {
-    let mut sources = vec![Vec::new(); machine.len()];
-    let mut pending = Vec::new();
-    for q in machine.states() {
-        for a in machine.inputs() {
-            sources[machine.target(q, a).index()].push(q);
-            if event.matches((Some(a), machine.output(q, a))) {
-                pending.push(q);
-            }
-        }
-    }
-    let mut hopeful = vec![false; machine.len()];
-    while let Some(q) = pending.pop() {
-        if !std::mem::replace(&mut hopeful[q.index()], true) {
-            pending.append(&mut sources[q.index()]);
-        }
-    }
-    hopeful
 }
