@@ -2,6 +2,8 @@
 //!
 //! The modules from [`automata`] to [`experiment`] hold the algorithms and do no I/O. [`job`] wires
 //! them to real [systems](system) and to the [store], for both the [command](cli) and the [daemon].
+//!
+//! To learn an object in your own program, [`myhill_core`] is enough, and has an example.
 
 pub use myhill_adapters as adapters;
 pub use myhill_core::{

@@ -2,6 +2,14 @@
 //!
 //! Each module uses only those before it: [`automata`], [`format`], [`query`], [`learn`],
 //! [`conformance`], [`check`], [`simulation`], [`experiment`].
+//!
+//! # Learning an object
+//!
+//! Anything that can be reset and given inputs is a system. This learns a set of two items:
+//!
+//! ```
+#![doc = include_str!("../examples/object.rs")]
+//! ```
 
 pub mod automata;
 pub mod check;
