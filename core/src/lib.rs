@@ -1,6 +1,6 @@
 //! Automata, learners and testers. Nothing here does I/O.
 //!
-//! Each module uses only those before it: [`automata`], [`format`], [`query`], [`learn`],
+//! Each module uses only those before it: [`automata`], [`mod@format`], [`query`], [`learn`],
 //! [`conformance`], [`check`], [`simulation`], [`experiment`].
 //!
 //! # Learning an object
