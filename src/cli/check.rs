@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use super::args::{SystemArgs, TestingArgs};
+use super::model::{Format, ReadingArgs, draw};
 use super::output::{check_distinct, check_writable, print, print_json, say, write_file};
 use super::progress::Progress;
 use super::remote::{self, DaemonArgs};
-use super::show::{Format, ReadingArgs, draw};
 use super::{Exit, Failure};
 use crate::automata::Model;
 use crate::check::{Report, Verdict};

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use super::model::{Format, ReadingArgs, draw};
 use super::output::{check_writable, print, print_json, write_file};
-use super::show::{Format, ReadingArgs, draw};
 use super::{Exit, Failure};
 use crate::automata::Kind;
 use crate::check::{self, Diff, Incomparable, MAX_LISTED};

@@ -4,10 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::args::{SystemArgs, TestingArgs, one_of};
+use super::model::Format;
 use super::output::{check_distinct, check_writable, print, print_json, say, write_file};
 use super::progress::Progress;
 use super::remote::{self, DaemonArgs};
-use super::show::Format;
 use super::summary::summary;
 use super::{Exit, Failure};
 use crate::daemon::proto::JobSpec;

@@ -7,6 +7,7 @@ mod init;
 mod jobs;
 mod learn;
 mod logging;
+mod model;
 mod output;
 mod probe;
 mod progress;

@@ -10,8 +10,8 @@ use rustix::fs::{Mode, OFlags};
 use rustix::pty::{self, OpenptFlags};
 use rustix::termios::{self, OptionalActions};
 
+use super::model::ReadingArgs;
 use super::output::print;
-use super::show::ReadingArgs;
 use super::{Exit, Failure};
 use crate::adapters::escape;
 use crate::automata::{Automaton, Input, Kind, Model, State};

@@ -14,8 +14,13 @@ pub(super) fn explain(error: &toml::de::Error, text: &str, schema: &Value) -> St
     if message.starts_with("missing escaped value") {
         return r"this is no escape; a regex goes in single quotes, as in '\d+'".to_owned();
     }
+    let halves = error.span().and_then(|span| text.split_at_checked(span.start));
+    let (before, after) = halves.unwrap_or_default();
+    // What a word processor or a web page puts in place of a blank or a quote.
+    if after.starts_with(['\u{a0}', '“', '”', '‘', '’']) {
+        return "this only looks like a plain blank or quote; type it again".to_owned();
+    }
     if let Some(found) = message.strip_suffix("a sequence") {
-        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
         let key = before.trim_end_matches([' ', '=']);
         return match key.ends_with("command") || key.ends_with("run") {
             true => format!(r#"{found}a list of words, such as ["python3", "door.py"]"#),

@@ -115,6 +115,8 @@ fn a_common_slip_in_a_job_file_is_told_its_cure() {
         ("[system.subprocess]\ncommand = 'sh door.sh'", "a list of words"),
         ("[reset]\nsend = 'RESET'", "in an item of `reset.steps`"),
         ("[reset]\nsteps = ['RESET']", "a step, such as"),
+        ("inputs = [“a”]", "only looks like"),
+        ("inputs =\u{a0}['a']", "only looks like"),
         ("system = 'tcp'", "expected a table"),
         (r#"reply.until = "\d""#, "single quotes"),
     ] {

@@ -1,0 +1,135 @@
+//! Child processes, each in a group of its own that ends with it.
+
+mod log;
+mod program;
+
+use std::fmt;
+use std::io::{self, PipeReader};
+use std::process::Child;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
+
+use log::Log;
+pub(crate) use program::{Invocation, Program, cannot_start};
+
+use crate::deadline::Deadline;
+use crate::fault::Cause;
+use crate::text::escape;
+use crate::watchdog::Watchdog;
+
+/// How a process ended.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Exit {
+    Code(i32),
+    Signal(i32),
+}
+
+impl Exit {
+    pub fn output(self) -> String {
+        match self {
+            Self::Code(code) => format!("EXIT_{code}"),
+            Self::Signal(signal) => format!("SIGNAL_{signal}"),
+        }
+    }
+}
+
+impl fmt::Display for Exit {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Code(code) => write!(f, "exited with status {code}"),
+            Self::Signal(signal) => write!(f, "was killed by signal {signal}"),
+        }
+    }
+}
+
+/// A running child that leads a process group. Dropping it kills the group.
+///
+/// The child is not reaped before then, so that its id cannot pass to another group.
+pub(crate) struct Process {
+    child: Child,
+    log: Arc<Log>,
+    watchdog: Arc<Watchdog>,
+}
+
+impl Process {
+    /// Takes charge of `child`, whose messages come through `messages`.
+    pub fn adopt(
+        child: Child,
+        messages: Option<PipeReader>,
+        watchdog: &Arc<Watchdog>,
+    ) -> io::Result<Self> {
+        watchdog.watch(child.id());
+        let process = Self { child, log: Arc::default(), watchdog: Arc::clone(watchdog) };
+        if let Some(pipe) = messages {
+            Arc::clone(&process.log).follow(pipe)?;
+        }
+        Ok(process)
+    }
+
+    /// How it ended, if it has.
+    pub fn exit(&self) -> Option<Exit> {
+        let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+        let status = waitid(WaitId::Pid(Pid::from_child(&self.child)), options).ok()??;
+        status.exit_status().map(Exit::Code).or(status.terminating_signal().map(Exit::Signal))
+    }
+
+    /// How it ended, if it does so in time.
+    pub fn wait(&self, deadline: &Deadline) -> Result<Option<Exit>, Cause> {
+        // The end of its messages comes just before its exit and, unlike that, can be waited for
+        // with a timeout.
+        while self.log.lock().open && self.exit().is_none() {
+            let Some(slice) = deadline.slice()? else {
+                break;
+            };
+            self.log.wait_for_end(slice);
+        }
+        std::thread::yield_now();
+        Deadline::after(deadline.left(), deadline.cancel).retry(|| Ok(self.exit()))
+    }
+
+    /// Asks the group to stop, and gives it a moment to do so.
+    pub fn terminate(&self) {
+        let _ = kill_process_group(Pid::from_child(&self.child), Signal::TERM);
+        let _ = self.wait(&Deadline::after(Duration::from_millis(250), &AtomicBool::new(false)));
+    }
+
+    /// Looks at the end of its messages.
+    pub fn with_log<T>(&self, look: impl FnOnce(&[u8]) -> T) -> T {
+        look(&self.log.lock().bytes)
+    }
+
+    /// Indented lines, each after a line break, on how `who` ended and what it last wrote.
+    pub fn report(&self, who: &str) -> String {
+        const LINES: usize = 12;
+        const BYTES: usize = 2000;
+        let mut report = String::new();
+        let moment = Duration::from_millis(20);
+        if let Ok(Some(exit)) = self.wait(&Deadline::after(moment, &AtomicBool::new(false))) {
+            self.log.wait_for_end(moment);
+            report += &format!("\n  {who} {exit}");
+        }
+        let log = &self.log.lock().bytes;
+        let end = log[log.len().saturating_sub(BYTES)..].trim_ascii_end();
+        if !end.is_empty() {
+            report += &format!("\n  {who} last wrote:");
+            let lines: Vec<_> = end.rsplit(|&byte| byte == b'\n').take(LINES).collect();
+            for line in lines.iter().rev() {
+                report += &format!("\n    {}", escape(line.trim_ascii_end()));
+            }
+        }
+        report
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL);
+        // It may have moved to another group.
+        let _ = self.child.kill();
+        self.watchdog.forget(self.child.id());
+        let _ = self.child.wait();
+    }
+}
