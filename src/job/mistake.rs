@@ -16,9 +16,12 @@ pub(super) fn explain(error: &toml::de::Error, text: &str, schema: &Value) -> St
     }
     let halves = error.span().and_then(|span| text.split_at_checked(span.start));
     let (before, after) = halves.unwrap_or_default();
+    let line = before.rsplit('\n').take(1).chain(after.lines().take(1));
     // What a word processor or a web page puts in place of a blank or a quote.
-    if after.starts_with(['\u{a0}', '“', '”', '‘', '’']) {
-        return "this only looks like a plain blank or quote; type it again".to_owned();
+    if let Some(mimic) = line.flat_map(str::chars).find(|&c| "\u{a0}“”‘’".contains(c))
+        && DeTable::parse(text).is_err()
+    {
+        return format!("{message}; the {mimic:?} here only looks like a plain blank or quote");
     }
     if let Some(found) = message.strip_suffix("a sequence") {
         let key = before.trim_end_matches([' ', '=']);
