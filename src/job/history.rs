@@ -130,14 +130,13 @@ fn resumable(store: &Store, job: &str, hooks: &Hooks) -> Result<u64, Invalid> {
 }
 
 /// The newest unfinished run of a job that nobody is working on, and what is wrong with the newer
-/// ones that are, or might be, of that job too.
+/// ones.
 fn unfinished(store: &Store, job: &str) -> Result<(Option<u64>, Vec<store::Error>), store::Error> {
     let mut obstacles = Vec::new();
-    for id in store.ids()? {
+    for id in store.unfinished(job)? {
         match store.info(id) {
             Err(error) if matches!(error.cause, store::Cause::Missing) => {}
             Err(error) => obstacles.push(error),
-            Ok(run) if run.job != job || run.finished => {}
             Ok(run) if run.running => {
                 obstacles.push(store::Error { path: store.path(id), cause: store::Cause::Locked })
             }

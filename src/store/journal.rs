@@ -132,10 +132,9 @@ impl RunJournal {
     pub fn close(self, finished: bool, states: Option<usize>) -> Result<(), Error> {
         drop(self.stop);
         let run = self.writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-        let update = "UPDATE run SET finished = ?, states = coalesce(?, states)";
-        run.with(|connection| {
-            connection.execute(update, params![finished, states.map(|n| n as i64)]).map(drop)
-        })
+        let update = "UPDATE run SET states = coalesce(?, states)";
+        run.with(|connection| connection.execute(update, [states.map(|n| n as i64)]))?;
+        if finished { run.finish() } else { Ok(()) }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Runs and their observations on disk.
 //!
-//! Each run is a directory with one SQLite file, so that damage to one harms no other and removing
+//! Each run is a directory with an SQLite file of its own, so that damage to one harms no other and removing
 //! one frees its space. The process that works on a run holds a lock on its directory.
 
 mod journal;
@@ -111,6 +111,12 @@ impl Store {
         })
     }
 
+    /// The numbers of a job's runs that have not finished, newest first.
+    pub fn unfinished(&self, job: &str) -> Result<Vec<u64>, Error> {
+        let fits = |path: PathBuf| run::is_of(&path, job) && !run::is_finished(&path);
+        Ok(self.ids()?.into_iter().filter(|&id| fits(self.path(id))).collect())
+    }
+
     /// What is known of a run, which may be going on.
     pub fn info(&self, id: u64) -> Result<RunInfo, Error> {
         run::info(id, &self.path(id))
@@ -152,9 +158,9 @@ impl Store {
 
     /// Removes all but the newest [`FINISHED_RUNS_KEPT`] finished runs.
     pub fn prune(&self) -> Result<(), Error> {
-        let finished =
-            self.ids()?.into_iter().filter(|&id| self.info(id).is_ok_and(|run| run.finished));
-        for id in finished.skip(FINISHED_RUNS_KEPT) {
+        let finished = self.ids()?.into_iter().filter(|&id| run::is_finished(&self.path(id)));
+        // One that is damaged, or of a newer myhill, is left for its user to look at.
+        for id in finished.skip(FINISHED_RUNS_KEPT).filter(|&id| self.info(id).is_ok()) {
             // Another run may be reading it, or removing it too.
             let _ = self.remove(id);
         }

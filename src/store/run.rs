@@ -1,4 +1,4 @@
-//! One run's SQLite file.
+//! One run's files.
 
 use std::fs::{self, File, TryLockError};
 use std::io;
@@ -18,13 +18,15 @@ use crate::query::{Cost, Interface, Node, Observation, Tree};
 pub const FORMAT_VERSION: u32 = 1;
 
 const FILE: &str = "run.sqlite";
+/// The name of its job, and an empty file if it has finished. Each run looks for these in all others,
+/// and to open their databases would take fifty times as long.
+const JOB: &str = "job";
+const FINISHED: &str = "finished";
 
 const SCHEMA: &str = "
     CREATE TABLE run (
-        job TEXT NOT NULL,
         system TEXT NOT NULL,
         started INTEGER NOT NULL,
-        finished INTEGER NOT NULL DEFAULT 0,
         states INTEGER,
         observations INTEGER NOT NULL DEFAULT 0,
         backing_resets INTEGER NOT NULL DEFAULT 0,
@@ -112,23 +114,32 @@ fn connect(directory: &Path) -> Result<Connection, Cause> {
     Ok(connection)
 }
 
+pub(super) fn is_of(directory: &Path, job: &str) -> bool {
+    fs::read(directory.join(JOB)).is_ok_and(|name| name == job.as_bytes())
+}
+
+pub(super) fn is_finished(directory: &Path) -> bool {
+    directory.join(FINISHED).exists()
+}
+
 pub(super) fn info(id: u64, directory: &Path) -> Result<RunInfo, Error> {
     at(directory, || {
         let running = File::open(directory).map_err(missing)?.try_lock_shared().is_err();
         let files = fs::read_dir(directory)?.filter_map(|entry| entry.ok()?.metadata().ok());
         let bytes = files.map(|file| file.len()).sum();
-        let query = "SELECT job, started, finished, states, observations FROM run";
+        let query = "SELECT started, states, observations FROM run";
+        let job = fs::read_to_string(directory.join(JOB))?;
         Ok(connect(directory)?.query_one(query, [], |row| {
             let started =
-                SystemTime::UNIX_EPOCH + Duration::from_secs(row.get::<_, u32>(1)?.into());
+                SystemTime::UNIX_EPOCH + Duration::from_secs(row.get::<_, u32>(0)?.into());
             Ok(RunInfo {
                 id,
-                job: row.get(0)?,
+                job,
                 started: humantime::format_rfc3339_seconds(started).to_string(),
-                finished: row.get(2)?,
+                finished: is_finished(directory),
                 running,
-                states: row.get(3)?,
-                observations: row.get::<_, i64>(4)? as u64,
+                states: row.get(1)?,
+                observations: row.get::<_, i64>(2)? as u64,
                 bytes,
             })
         })?)
@@ -145,14 +156,15 @@ impl Run {
     ) -> Result<Self, Error> {
         at(&path.clone(), || {
             let lock = lock(draft.path())?;
+            fs::write(draft.path().join(JOB), job)?;
             let mut connection = Connection::open(draft.path().join(FILE))?;
             // Nothing can be lost yet, so the start need not wait for the disk.
             connection.pragma_update(None, "synchronous", "OFF")?;
             let transaction = connection.transaction()?;
             transaction.execute_batch(SCHEMA)?;
             transaction.pragma_update(None, "user_version", FORMAT_VERSION)?;
-            let insert = "INSERT INTO run (job, system, started) VALUES (?, ?, unixepoch())";
-            transaction.execute(insert, [job, &identity.system])?;
+            let insert = "INSERT INTO run (system, started) VALUES (?, unixepoch())";
+            transaction.execute(insert, [&identity.system])?;
             for (id, (name, meaning)) in (0u32..).zip(&identity.inputs) {
                 transaction
                     .execute("INSERT INTO inputs VALUES (?, ?, ?)", params![id, name, meaning])?;
@@ -253,6 +265,10 @@ impl Run {
     /// Starts keeping observations, after those that [`Self::load`] gave for this interface.
     pub fn journal(self, interface: &Interface) -> Result<RunJournal, Error> {
         RunJournal::start(self, interface.outputs.clone())
+    }
+
+    pub(super) fn finish(&self) -> Result<(), Error> {
+        at(&self.path, || Ok(fs::write(self.path.join(FINISHED), "")?))
     }
 
     /// Runs `work`, and names the run's directory in its error.

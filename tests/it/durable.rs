@@ -179,6 +179,7 @@ fn a_run_in_the_first_format_is_read() {
     let sandbox = Sandbox::new(&[]);
     fs::create_dir(store(&sandbox).path(1)).unwrap();
     fs::write(database(&sandbox, 1), include_bytes!("../fixtures/run-v1.sqlite")).unwrap();
+    fs::write(store(&sandbox).path(1).join("job"), "job.toml").unwrap();
     let (tree, interface) = load(&store(&sandbox));
     assert!(tree.len() > 100);
     let mut is_open = vec![false];
