@@ -135,7 +135,7 @@ impl JobService for Service {
             let message = format!("a request id has at most {MAX_REQUEST_ID} bytes");
             return Err(Error::invalid("request_id", message).into());
         }
-        let job = self.call(move |jobs| jobs.create(caller, &request_id, &spec)).await?;
+        let job = self.call(move |jobs| jobs.create(caller, &request_id, spec)).await?;
         Ok(Response::new(CreateJobResponse { job: Some(job) }))
     }
 

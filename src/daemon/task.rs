@@ -1,6 +1,7 @@
 //! What a job's thread does: one run of its spec.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::access::Caller;
@@ -22,8 +23,8 @@ use crate::store::{Identity, Store};
 const CLIENT_TIMEOUT: Duration = Duration::from_secs(300);
 
 /// A spec that its caller may run.
-pub struct Task<'a> {
-    spec: &'a proto::JobSpec,
+pub struct Task {
+    spec: Arc<proto::JobSpec>,
     caller: Caller,
     job: Job,
     /// The system, unless the clients are.
@@ -98,8 +99,8 @@ impl Outcome {
     }
 }
 
-impl<'a> Task<'a> {
-    pub fn new(spec: &'a proto::JobSpec, caller: Caller, policy: &Policy) -> Result<Self, Error> {
+impl Task {
+    pub fn new(spec: &Arc<proto::JobSpec>, caller: Caller, policy: &Policy) -> Result<Self, Error> {
         let mut job = policy.admit(spec, caller)?;
         let against = spec.against.as_deref().map(|text| {
             let read = |kind| format::read(text, &ReadOptions { kind, initial: None });
@@ -121,7 +122,7 @@ impl<'a> Task<'a> {
         let timeout = timeout.ok().filter(|timeout| !timeout.is_zero());
         let timeout = timeout
             .ok_or_else(|| Error::invalid("client_timeout", "the timeout must be above 0"))?;
-        Ok(Self { spec, caller, job, target, against, timeout })
+        Ok(Self { spec: spec.clone(), caller, job, target, against, timeout })
     }
 
     /// Checks all that can be checked without sending anything.
@@ -131,7 +132,7 @@ impl<'a> Task<'a> {
             Some(model) => self.plan_check(model, &hooks, &roster).map(drop),
             None => self.plan(&hooks, &roster).map(drop),
         };
-        planned.map_err(|invalid| blame(self.spec, invalid))?;
+        planned.map_err(|invalid| blame(&self.spec, invalid))?;
         let blueprint = self.target.as_ref().and_then(Target::blueprint);
         let mut resources = blueprint.map(|blueprint| blueprint.resources()).unwrap_or_default();
         if let Some(Named::Declared(name)) = &self.spec.subject {
@@ -154,7 +155,7 @@ impl<'a> Task<'a> {
                 // Further lines show how two systems differ, and so the operator's description.
                 invalid.message = invalid.message.lines().take(1).collect();
             }
-            blame(self.spec, invalid)
+            blame(&self.spec, invalid)
         };
         if let Some(model) = &self.against {
             let report = self.plan_check(model, hooks, roster).map_err(refuse)?.run();

@@ -197,7 +197,10 @@ impl<'a> ClientSystem<'a> {
             _ if request.resume.is_some() => Ok(Output::NONE),
             Kind::Mealy => Ok(Output::NONE),
             Kind::Moore => (answer.initial_output.as_deref())
-                .map_or(Err("a Moore machine needs an initial_output after a reset".to_owned()), |name| self.output(name))
+                .map_or(
+                    Err("a Moore machine needs an initial_output after a reset".to_owned()),
+                    |name| self.output(name),
+                )
                 .map_err(|cause| Error::invalid("initial_output", cause)),
             Kind::Dfa | Kind::Rfsa => (self.verdict(answer.initial_verdict))
                 .map_err(|cause| Error::invalid("initial_verdict", cause)),

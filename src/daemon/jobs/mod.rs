@@ -38,17 +38,17 @@ impl Jobs {
         for job in state.records.recover()? {
             let (id, crashes) = (job.id, state.records.crashes(job.id)?);
             let spec = state.records.spec(id);
-            let outcome = match spec.and_then(|spec| jobs.needs(&spec, Caller::of(&job))) {
+            let outcome = match spec.and_then(|spec| jobs.prepare(&spec.into(), Caller::of(&job))) {
                 _ if crashes >= MAX_CRASHES => Outcome::bare(JobState::Failed, crashed(id)),
                 Err(error) => Outcome::bare(JobState::Refused, error),
-                Ok(needs) => {
+                Ok((_, needs)) => {
                     state.enqueue(job, needs, crashes);
                     continue;
                 }
             };
             state.conclude(&Live::new(job, Roles::default(), Vec::new()), outcome);
         }
-        jobs.schedule(&mut state);
+        jobs.schedule(&mut state, None);
         drop(state);
         Ok(jobs)
     }
@@ -57,14 +57,15 @@ impl Jobs {
         self: &Arc<Self>,
         caller: Caller,
         request_id: &str,
-        spec: &JobSpec,
+        spec: JobSpec,
     ) -> Result<Job, Error> {
-        let needs = self.needs(spec, caller);
+        let spec = &Arc::new(spec);
+        let prepared = self.prepare(spec, caller);
         let mut state = lock(&self.state);
         if let Some(id) = state.records.created_by(caller, request_id, spec)? {
             return state.job(caller, id);
         }
-        let needs = needs?;
+        let (task, needs) = prepared?;
         state.check_reuse(caller, spec)?;
         state.check_room()?;
         let job = state.records.atomically(|records| {
@@ -80,7 +81,7 @@ impl Jobs {
             queue(records, job, spec)
         })?;
         let live = state.enqueue(job, needs, 0);
-        self.schedule(&mut state);
+        self.schedule(&mut state, Some((live.job().id, task)));
         Ok(live.job())
     }
 
@@ -92,8 +93,8 @@ impl Jobs {
     ) -> Result<Job, Error> {
         // Whoever resumes it, a guest's job has a guest's rights, for guests can read it.
         let creator = Caller::of(&self.get(caller, id)?);
-        let spec = spec.map_or_else(|| self.spec(caller, id), Ok)?;
-        let needs = self.needs(&spec, creator)?;
+        let spec = Arc::new(spec.map_or_else(|| self.spec(caller, id), Ok)?);
+        let (task, needs) = self.prepare(&spec, creator)?;
         let mut state = lock(&self.state);
         let job = state.stopped_job(caller, id)?;
         let crashes = state.records.crashes(id)?;
@@ -105,7 +106,7 @@ impl Jobs {
         state.check_room()?;
         let job = state.records.atomically(|records| queue(records, job, &spec))?;
         let live = state.enqueue(job, needs, crashes);
-        self.schedule(&mut state);
+        self.schedule(&mut state, Some((id, task)));
         Ok(live.job())
     }
 
@@ -179,9 +180,9 @@ impl Jobs {
         dot.ok_or_else(|| Error::Untimely(format!("job {id} has no model or hypothesis")))
     }
 
-    fn needs(&self, spec: &JobSpec, creator: Caller) -> Result<Needs, Error> {
+    fn prepare(&self, spec: &Arc<JobSpec>, creator: Caller) -> Result<(Task, Needs), Error> {
         Task::new(spec, creator, &self.policy)
-            .and_then(|task| task.needs())
+            .and_then(|task| task.needs().map(|needs| (task, needs)))
             .map_err(|error| error.within("spec"))
     }
 }

@@ -19,7 +19,7 @@ const STACK_BYTES: usize = 8 << 20;
 impl Jobs {
     /// To be called when a client has come or gone.
     pub fn reschedule(self: &Arc<Self>) {
-        self.schedule(&mut lock(&self.state));
+        self.schedule(&mut lock(&self.state), None);
     }
 
     /// Starts nothing more, suspends what runs, and waits for that. Returns whether all stopped.
@@ -33,7 +33,10 @@ impl Jobs {
     }
 
     /// Starts the oldest jobs that can run. One that waits for a client makes way for them.
-    pub(super) fn schedule(self: &Arc<Self>, state: &mut State) {
+    ///
+    /// A job that was just checked is `ready`, and is not read again if it starts now. One that has
+    /// to wait keeps its spec on disk alone.
+    pub(super) fn schedule(self: &Arc<Self>, state: &mut State, mut ready: Option<(u64, Task)>) {
         let mut idle: Vec<u64> = state.running.keys().copied().collect();
         idle.retain(|id| !state.active[id].live.is_served());
         let mut next = 0;
@@ -54,7 +57,8 @@ impl Jobs {
             }
             if obstacles.is_empty() {
                 let live = job.live.clone();
-                if let Err(error) = self.start(state, &live) {
+                let task = ready.take_if(|(own, _)| *own == id).map(|(_, task)| task);
+                if let Err(error) = self.start(state, &live, task) {
                     state.conclude(&live, Outcome::bare(JobState::Failed, error));
                 }
             } else if obstacles.iter().all(|other| idle.contains(other)) {
@@ -65,10 +69,14 @@ impl Jobs {
         }
     }
 
-    fn start(self: &Arc<Self>, state: &mut State, live: &Arc<Live>) -> Result<(), Error> {
+    fn start(
+        self: &Arc<Self>,
+        state: &mut State,
+        live: &Arc<Live>,
+        task: Option<Task>,
+    ) -> Result<(), Error> {
         let job = Job { state: JobState::Running as i32, ..live.job() };
         let (id, creator) = (job.id, Caller::of(&job));
-        let spec = state.records.spec(id)?;
         state.records.atomically(|records| records.save(&job))?;
         let monitor = Arc::<Monitor>::default();
         live.publish(job, Some(monitor.clone()));
@@ -78,11 +86,12 @@ impl Jobs {
             let _span = tracing::warn_span!("job", id).entered();
             tracing::info!("job {id} has started");
             let outcome = Outcome::of_run(|| {
-                Task::new(&spec, creator, &jobs.policy)?.run(id, &store, &hooks, &live.roster)
+                let read = || Task::new(&jobs.spec(creator, id)?.into(), creator, &jobs.policy);
+                task.map_or_else(read, Ok)?.run(id, &store, &hooks, &live.roster)
             });
             let mut state = lock(&jobs.state);
             state.conclude(&live, outcome);
-            jobs.schedule(&mut state);
+            jobs.schedule(&mut state, None);
             jobs.run_ended.notify_all();
         };
         let thread = std::thread::Builder::new().name(format!("job {id}")).stack_size(STACK_BYTES);
