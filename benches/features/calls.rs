@@ -7,7 +7,8 @@ use tokio::task::JoinSet;
 use tokio_stream::wrappers::UnboundedReceiverStream;
 
 use crate::Table;
-use crate::desk::{Desk, INPUTS, Times, machine};
+use crate::desk::{Desk, INPUTS, machine};
+use crate::jobs::{in_process, simulated};
 use crate::support::{Api, with};
 
 /// A job that waits until a client attaches.
@@ -50,9 +51,15 @@ async fn play(mut api: Api, job_id: u64, batch_size: u32, machine: Machine) {
 }
 
 /// A job with so many clients and watchers, each on a connection of its own.
-fn attended(desk: &Desk, states: usize, batch: u32, clients: usize, watchers: usize) -> Times {
+fn attended(
+    desk: &Desk,
+    states: usize,
+    batch: u32,
+    clients: usize,
+    watchers: usize,
+) -> Option<f64> {
     let machine = machine(Kind::Mealy, states);
-    let grpc = desk.calls(async |api| {
+    desk.calls(async |api| {
         let (id, mut tasks) = (waiting(api).await, JoinSet::new());
         for _ in 0..watchers {
             let api = desk.daemon.owner();
@@ -62,8 +69,7 @@ fn attended(desk: &Desk, states: usize, batch: u32, clients: usize, watchers: us
             tasks.spawn(play(desk.daemon.owner(), id, batch, machine.clone()));
         }
         tasks.join_all().await
-    });
-    [None, None, grpc]
+    })
 }
 
 pub fn rows(table: &Table) {
@@ -104,8 +110,15 @@ pub fn rows(table: &Table) {
     }
     for batch in [1, 32] {
         let name = format!("daemon: a client, batches of {batch}");
-        table.row(&name, 30, "states", |desk, states| attended(desk, states, batch, 1, 0));
+        table.row(&name, 30, "states", |desk, states| {
+            let library = in_process(desk, &simulated(desk, Kind::Mealy, states), &json!({}));
+            [library, None, attended(desk, states, batch, 1, 0)]
+        });
     }
-    table.row("daemon: many clients", 4, "clients", |desk, n| attended(desk, 30, 32, n, 0));
-    table.row("daemon: many watchers", 20, "watchers", |desk, n| attended(desk, 30, 32, 1, n));
+    table.row("daemon: many clients", 4, "clients", |desk, n| {
+        [None, None, attended(desk, 30, 32, n, 0)]
+    });
+    table.row("daemon: many watchers", 20, "watchers", |desk, n| {
+        [None, None, attended(desk, 30, 32, 1, n)]
+    });
 }

@@ -28,19 +28,23 @@ async fn learned(api: &Api, spec: Value) -> String {
     api.learned(api.create(spec).await.unwrap()).await
 }
 
-/// One job in its three spellings: a subject with settings, and the command's flags.
-fn learn(desk: &Desk, subject: Value, settings: Value, flags: &str) -> Times {
-    let (job, hooks) = (job(&subject, &settings), Hooks::default());
-    let library = desk.time(|| {
+pub fn in_process(desk: &Desk, subject: &Value, settings: &Value) -> Option<f64> {
+    let (job, hooks) = (job(subject, settings), Hooks::default());
+    desk.time(|| {
         let target = Target::open(&job).unwrap();
         assert_eq!(Plan::new(&job, &target, &hooks).unwrap().run().status, Status::Done);
-    });
+    })
+}
+
+/// One job in its three spellings: a subject with settings, and the command's flags.
+fn learn(desk: &Desk, subject: Value, settings: Value, flags: &str) -> Times {
+    let library = in_process(desk, &subject, &settings);
     let spec = with(subject, settings);
     let grpc = desk.calls(async |api| learned(api, spec.clone()).await);
     [library, desk.command(&format!("learn {flags}"), 0), grpc]
 }
 
-fn simulated(desk: &Desk, kind: Kind, states: usize) -> Value {
+pub fn simulated(desk: &Desk, kind: Kind, states: usize) -> Value {
     json!({ "simulated": { "dot": desk.model("system.dot", machine(kind, states)).1 } })
 }
 
@@ -95,6 +99,17 @@ pub fn learning(table: &Table) {
             learn(desk, simulated(desk, Kind::Mealy, states), settings, &flags)
         });
     }
+    table.row("`--explain`", 5, "states", |desk, states| {
+        let settings =
+            json!({ "learn": { "learner": "lstar", "oracles": ["exact"], "explain": true } });
+        let flags = "--simulate system.dot --learner lstar --oracle exact --explain";
+        learn(desk, simulated(desk, Kind::Mealy, states), settings, flags)
+    });
+    table.row("many inputs", 8, "inputs", |desk, inputs| {
+        let machine = random::machine(&mut Rng::seed_from_u64(11), Kind::Mealy, 5, inputs, 6);
+        let subject = json!({ "simulated": { "dot": desk.model("system.dot", machine).1 } });
+        learn(desk, subject, json!({}), "--simulate system.dot")
+    });
     table.row("`--from`", 30, "states", |desk, states| {
         let settings = json!({ "from": mutant(desk, states) });
         let flags = "--simulate system.dot --from mutant.dot";
@@ -186,9 +201,10 @@ pub fn store(table: &Table) {
             desk.api.reaches(desk.api.create(spec).await.unwrap(), JobState::Limited).await
         });
         let store = Store::open(desk.path("state/runs")).unwrap();
-        let file = desk.path("state/daemon/owner/1/run.sqlite");
         std::fs::create_dir(store.path(1)).unwrap();
-        std::fs::copy(file, store.path(1).join("run.sqlite")).unwrap();
+        for file in desk.path("state/daemon/owner/1").read_dir().unwrap().map(Result::unwrap) {
+            std::fs::copy(file.path(), store.path(1).join(file.file_name())).unwrap();
+        }
         stored(desk, &store, Some(1))
     });
     table.row("store: a small run among many", 100, "runs", |desk, runs| {
