@@ -9,6 +9,7 @@ mod access;
 mod address;
 mod answers;
 mod clients;
+mod connection;
 mod error;
 mod jobs;
 pub mod json;
@@ -22,7 +23,8 @@ mod service;
 mod task;
 
 pub use access::Token;
-pub use address::{Address, Connection};
+pub use address::Address;
+pub use connection::Connection;
 pub use policy::Policy;
 pub use server::{Options, Tls, serve};
 

@@ -2,17 +2,15 @@
 
 use prost::Message;
 
-use super::access::Caller;
 use super::error::Error;
 use super::json::{self, Form};
 use super::proto;
-use crate::automata::{Automaton, Id, Kind, Output};
+use crate::automata::{Id, Kind, Output};
+use crate::check::{Incomparable, diff};
 use crate::format::{self, Document, ReadOptions};
 
 /// The size at which a part is full. Clients refuse messages past 4 MiB.
 const PART_BYTES: usize = 1 << 20;
-/// The most states of an NFA's DFA in a guest's comparison, which nothing could stop once begun.
-const MAX_SUBSETS: usize = 100_000;
 
 /// A text in parts.
 pub fn text_parts(mut text: &str) -> impl Iterator<Item = String> {
@@ -82,23 +80,16 @@ impl Parts {
 
 pub fn compare(
     request: proto::CompareModelsRequest,
-    caller: Caller,
 ) -> Result<proto::CompareModelsResponse, Error> {
     let settings = proto::Learn { kind: request.kind, ..proto::Learn::default() };
     let crate::job::Learn { kind, .. } = json::read(&settings, Form::Settings)?;
     let read = |field, text| {
-        let document = format::read(text, &ReadOptions { kind, ..ReadOptions::default() });
-        let document = document.map_err(|error| Error::invalid(field, error))?;
-        match &document.model.automaton {
-            Automaton::Nfa(nfa)
-                if caller == Caller::Guest && !nfa.determinize(MAX_SUBSETS).complete =>
-            {
-                Err(Error::Exhausted(format!("the DFA of {field} has over {MAX_SUBSETS} states")))
-            }
-            _ => Ok(document),
-        }
+        format::read(text, &ReadOptions { kind, initial: None })
+            .map_err(|error| Error::invalid(field, error))
     };
     let (old, new) = (read("old_dot", &request.old_dot)?, read("new_dot", &request.new_dot)?);
-    let diff = crate::check::diff(&old, &new).map_err(|error| Error::invalid("new_dot", error))?;
-    json::write(&diff)
+    json::write(&diff(&old, &new).map_err(|error| match error {
+        Incomparable::Kinds(..) => Error::invalid("new_dot", error),
+        Incomparable::TooHard => Error::Exhausted(error.to_string()),
+    })?)
 }

@@ -240,7 +240,6 @@ impl ModelService for Service {
         &self,
         request: Request<CompareModelsRequest>,
     ) -> Answered<CompareModelsResponse> {
-        let (caller, request) = open(request);
-        Ok(Response::new(self.call(move |_| model::compare(request, caller)).await?))
+        Ok(Response::new(self.call(|_| model::compare(request.into_inner())).await?))
     }
 }

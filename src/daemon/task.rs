@@ -13,7 +13,6 @@ use super::proto::{self, JobState, job_spec::Subject as Named};
 use crate::automata::Model;
 use crate::check::{self, Verdict};
 use crate::conformance::Oracle;
-use crate::format::{self, ReadOptions};
 use crate::job::check::{Plan as CheckPlan, agree_on_kind};
 use crate::job::{Hooks, Invalid, Job, Plan, Report, Start, Status, Target};
 use crate::query::System;
@@ -103,10 +102,8 @@ impl Task {
     pub fn new(spec: &Arc<proto::JobSpec>, caller: Caller, policy: &Policy) -> Result<Self, Error> {
         let mut job = policy.admit(spec, caller)?;
         let against = spec.against.as_deref().map(|text| {
-            let read = |kind| format::read(text, &ReadOptions { kind, initial: None });
-            let document = read(None)
-                .or_else(|_| read(job.learn.kind))
-                .map_err(|error| Invalid::at("against", error))?;
+            let document = job.learn.read_model(text, None);
+            let document = document.map_err(|error| Invalid::at("against", error))?;
             agree_on_kind(&mut job, &document.model)
         });
         let against = against.transpose().map_err(|invalid| blame(spec, invalid))?;

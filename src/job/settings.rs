@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::Invalid;
 use crate::automata::{Automaton, Kind};
 use crate::conformance::{self, Oracle, OracleName};
+use crate::format::{self, Document, ReadError, ReadOptions};
 use crate::learn::{LearnerName, incomplete::Search};
 use crate::query;
 
@@ -74,6 +75,13 @@ impl Learn {
             return Err(Invalid::at("learn.instances", message));
         }
         Ok(())
+    }
+
+    /// Reads a model. The kind to learn is a hint, for a text that does not show its own.
+    pub fn read_model(&self, text: &str, initial: Option<&str>) -> Result<Document, ReadError> {
+        let read =
+            |kind| format::read(text, &ReadOptions { kind, initial: initial.map(str::to_owned) });
+        read(None).or_else(|error| self.kind.map_or(Err(error), |kind| read(Some(kind))))
     }
 
     /// What the oracles are built from. The exact ones need a simulated `target`.

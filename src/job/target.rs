@@ -9,7 +9,6 @@ use crate::adapters::{Blueprint, config::Config};
 use crate::automata::{Automaton, Kind, Model};
 use crate::conformance::Oracle;
 use crate::format::samples::{self, Samples};
-use crate::format::{self, ReadOptions};
 use crate::query::System;
 use crate::simulation::{self, Simulation};
 use crate::store::Identity;
@@ -96,11 +95,7 @@ impl Target {
                 (kind, Source::Described(Box::new(blueprint)))
             }
             Subject::Simulated { dot, initial } => {
-                let read =
-                    |kind| format::read(dot, &ReadOptions { kind, initial: initial.clone() });
-                // The kind to learn is also a hint, for a file that does not show its own.
-                let document = read(None)
-                    .or_else(|error| job.learn.kind.map_or(Err(error), |kind| read(Some(kind))));
+                let document = job.learn.read_model(dot, initial.as_deref());
                 let document = document.map_err(|error| in_file(&error))?;
                 let model = document.model;
                 assumptions = document.assumptions;
