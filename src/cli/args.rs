@@ -52,13 +52,11 @@ impl SystemArgs {
             from: None,
         };
         match (&self.job, &self.simulate, &self.samples) {
-            (Some(path), ..) if path.extension().is_some_and(|extension| extension == "dot") => {
-                Err(Failure::usage(format!(
-                    "{0} is a model, not a job file; use --simulate {0}",
-                    path.display()
-                )))
-            }
-            (Some(path), ..) => Ok(JobFile::load(path)?),
+            (Some(path), ..) => JobFile::load(path).map_err(|invalid| {
+                let is_other = path.is_file() && path.extension().is_none_or(|end| end != "toml");
+                let hint = "\nA job file is TOML. A model needs --simulate, and samples --samples.";
+                Failure::usage(format!("{invalid}{}", if is_other { hint } else { "" }))
+            }),
             (_, Some(path), _) => Ok(job(
                 path,
                 Subject::Simulated { dot: read_text(path)?, initial: initial.map(str::to_owned) },

@@ -180,17 +180,17 @@ fn deliver(args: &Args, mut report: Report) -> Result<Exit, Failure> {
         let run = report.run.filter(|_| !done && args.remote.daemon.is_none())?;
         Some(Store::open_default().ok()?.path(run).join("unfinished.dot"))
     };
-    let beside = |path: &PathBuf| if done { path.clone() } else { unfinished(path) };
+    let beside = |path: &PathBuf| if done { Some(path.clone()) } else { unfinished(path) };
     let mut written = Ok(());
     if let Some((dot, path)) =
-        report.dot.as_ref().zip(args.output.as_ref().map(beside).or_else(in_store))
+        report.dot.as_ref().zip(args.output.as_ref().and_then(beside).or_else(in_store))
     {
         written = write_model(&path, dot);
         // A model that could not be written goes to stdout instead.
         if written.is_ok() {
             report.dot = None;
             if done {
-                remove_hypothesis(&unfinished(&path), args);
+                remove_hypothesis(&path, args);
             } else {
                 lines.push(format!("The last hypothesis is in {}.", path.display()));
             }
@@ -219,9 +219,10 @@ fn deliver(args: &Args, mut report: Report) -> Result<Exit, Failure> {
     })
 }
 
-/// Where a run that is cut short leaves its last hypothesis.
-fn unfinished(output: &Path) -> PathBuf {
-    output.with_extension("unfinished.dot")
+/// Where a run that is cut short leaves its last hypothesis. A device has nothing beside it.
+fn unfinished(output: &Path) -> Option<PathBuf> {
+    let is_device = output.parent().is_some_and(|parent| parent == "/dev" || parent == "/dev/fd");
+    (!is_device).then(|| output.with_extension("unfinished.dot"))
 }
 
 fn write_model(path: &Path, dot: &str) -> Result<(), Failure> {
@@ -232,8 +233,11 @@ fn write_model(path: &Path, dot: &str) -> Result<(), Failure> {
     write_file(path, format::json::write(&document))
 }
 
-/// Removes what an earlier run left at `path`, unless the file is something else, or still in use.
-fn remove_hypothesis(path: &Path, args: &Args) {
+/// Removes what an earlier run left beside `output`, unless that file is something else, or in use.
+fn remove_hypothesis(output: &Path, args: &Args) {
+    let Some(path) = &unfinished(output) else {
+        return;
+    };
     let document = |text: String| format::read(&text, &Default::default()).ok();
     let stale = read_text(path).ok().and_then(document).is_some_and(|old| old.unfinished);
     if stale && check_distinct(path, args.from.iter().chain(&args.system.simulate)).is_ok() {

@@ -32,7 +32,8 @@ pub(super) struct Args {
     reading: ReadingArgs,
 }
 
-pub(super) fn run(args: Args) -> Result<Exit, Failure> {
+pub(super) fn run(mut args: Args) -> Result<Exit, Failure> {
+    args.output.take_if(|path| path == "-");
     let format = match (args.format, &args.output) {
         (Some(format), _) => format,
         (None, None) => Format::Table,

@@ -143,6 +143,7 @@ fn what_cannot_work_is_refused_before_any_query() {
     sandbox.run(&["learn", "job.toml", "--learner", "nlstar"], 2).says(&["these can: lsharp"]);
     sandbox.run(&["learn", "job.toml", "--oracle", "exact"], 2).says(&["needs a simulated model"]);
     sandbox.run(&["learn", "job.toml", "-o", "nowhere/out.dot"], 2).says(&["nowhere/out.dot"]);
+    sandbox.run(&["learn", "door.sh"], 2).says(&["--simulate", "--samples"]);
     sandbox.run(&["learn", "job.toml", "--resume"], 2).says(&["no unfinished run"]);
 }
 

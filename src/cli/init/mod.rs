@@ -59,6 +59,8 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
         },
     )?;
     say(&if is_job {
+        let name = name.to_string();
+        let name = shlex::try_quote(&name).map_err(Failure::usage)?;
         format!(
             "Wrote {name}. Edit it, and then:\n  \
              myhill probe {name}               to try inputs by hand\n  \
