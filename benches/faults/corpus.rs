@@ -9,7 +9,7 @@ use myhill::conformance::{Setup, Walk};
 use myhill::experiment::{Experiment, Outcome};
 use myhill::format::dot;
 use myhill::learn::LearnerName;
-use myhill::query::{Fault, Interface, Observations, Reply, Request, Stepwise, System};
+use myhill::query::{Fault, Interface, Observations, Request, Stepwise, System, Take, in_turn};
 use myhill::simulation::{self, Simulation};
 use myhill_core::check::mutants::Noisy;
 use rand::{RngExt, SeedableRng};
@@ -45,9 +45,8 @@ impl System for Flaky<'_> {
         self.system.interface()
     }
 
-    fn run(&mut self, batch: &[Request]) -> Vec<Reply> {
-        let reply = |request| self.serve(request, &[]);
-        batch.iter().map(reply).collect()
+    fn run(&mut self, batch: &[Request], take: Take) {
+        in_turn(batch, take, |request| self.serve(request, &[]))
     }
 }
 

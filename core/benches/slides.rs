@@ -20,7 +20,7 @@ use myhill_core::experiment::{Experiment, Statistics};
 use myhill_core::format::samples;
 use myhill_core::learn::incomplete::{Encoding, Search};
 use myhill_core::learn::{LearnerName, Setup};
-use myhill_core::query::{Interface, Observations, Reply, Request, Sort, System};
+use myhill_core::query::{Interface, Observations, Reply, Request, Sort, System, Take, in_turn};
 use rand::{RngExt, SeedableRng};
 
 /// The mean seconds and worklist items of L* with blanks by learned size, as its authors report them.
@@ -256,9 +256,9 @@ impl System for Protocol {
         &self.interface
     }
 
-    fn run(&mut self, batch: &[Request]) -> Vec<Reply> {
+    fn run(&mut self, batch: &[Request], take: Take) {
         let verdict = |request: &Request| Ok(self.machine.answer(State::INITIAL, &request.word));
-        batch.iter().map(|request| Reply::verdict(request, verdict(request))).collect()
+        in_turn(batch, take, |request| Reply::verdict(request, verdict(request)))
     }
 }
 

@@ -8,7 +8,7 @@ use myhill_core::experiment::Experiment;
 use myhill_core::format::dot;
 use myhill_core::learn::LearnerName;
 use myhill_core::query::{
-    Fault, Interface, Observations, Reply, Request, Sort, Stepwise, Stop, System,
+    Fault, Interface, Observations, Request, Sort, Stepwise, Stop, System, Take, in_turn,
 };
 
 struct Set {
@@ -37,8 +37,8 @@ impl System for Set {
         &self.interface
     }
 
-    fn run(&mut self, batch: &[Request]) -> Vec<Reply> {
-        batch.iter().map(|request| self.serve(request, &[])).collect()
+    fn run(&mut self, batch: &[Request], take: Take) {
+        in_turn(batch, take, |request| self.serve(request, &[]))
     }
 }
 

@@ -3,7 +3,9 @@
 use crate::automata::{Automaton, Kind, Word};
 use crate::conformance::{Guarantee, Oracle};
 use crate::format::samples::Samples;
-use crate::query::{Interface, Observations, Phase, Reply, Request, Sort, Stop, System};
+use crate::query::{
+    Interface, Observations, Phase, Reply, Request, Sort, Stop, System, Take, in_turn,
+};
 
 impl Samples {
     /// A whole-word system that answers with the labels. `kind` is DFA or RFSA.
@@ -41,10 +43,10 @@ impl System for Lookup<'_> {
         &self.interface
     }
 
-    fn run(&mut self, batch: &[Request]) -> Vec<Reply> {
+    fn run(&mut self, batch: &[Request], take: Take) {
         let reply =
             |request: &Request| Reply::verdict(request, Ok(self.samples.verdict(&request.word)));
-        batch.iter().map(reply).collect()
+        in_turn(batch, take, reply)
     }
 }
 

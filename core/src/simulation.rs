@@ -1,7 +1,7 @@
 //! A model that stands in for a system.
 
 use crate::automata::{Automaton, Id, Input, Kind, Machine, Model, Output, State};
-use crate::query::{Fault, Interface, Reply, Request, Sort, Stepwise, System};
+use crate::query::{Fault, Interface, Reply, Request, Sort, Stepwise, System, Take, in_turn};
 
 /// Answers as a model does. An acceptor is a whole-word system, and a transducer a stepwise one.
 #[derive(Clone, Debug)]
@@ -60,15 +60,36 @@ impl System for Simulation<'_> {
         &self.interface
     }
 
-    fn run(&mut self, batch: &[Request]) -> Vec<Reply> {
-        let reply = |request: &Request| match self.automaton {
+    fn run(&mut self, batch: &[Request], take: Take) {
+        match self.automaton {
             Automaton::Machine(machine) if self.interface.sort == Sort::Stepwise => {
-                Running { machine, state: &mut self.state }.serve(request, &[])
+                let mut running = Running { machine, state: &mut self.state };
+                in_turn(batch, take, |request| running.serve(request, &[]));
             }
-            acceptor => Reply::verdict(request, Ok(acceptor.answer(&request.word))),
-        };
-        batch.iter().map(reply).collect()
+            Automaton::Machine(dfa) => {
+                let mut ends = reach_all(dfa, batch).into_iter();
+                let mut verdict = || dfa.label(ends.next().expect("one for each request"));
+                in_turn(batch, take, |request| Reply::verdict(request, Ok(verdict())));
+            }
+            nfa => {
+                let verdict = |request: &Request| nfa.answer(&request.word);
+                in_turn(batch, take, |request| Reply::verdict(request, Ok(verdict(request))));
+            }
+        }
     }
+}
+
+/// The state that each word reaches. They run in step, so that their waits for memory overlap.
+fn reach_all(machine: &Machine, batch: &[Request]) -> Vec<State> {
+    let mut states = vec![State::INITIAL; batch.len()];
+    for i in 0..batch.iter().map(|request| request.word.len()).max().unwrap_or(0) {
+        for (state, request) in states.iter_mut().zip(batch) {
+            if let Some(&input) = request.word.get(i) {
+                *state = machine.target(*state, input);
+            }
+        }
+    }
+    states
 }
 
 struct Running<'a> {
@@ -77,11 +98,13 @@ struct Running<'a> {
 }
 
 impl Stepwise for Running<'_> {
+    #[inline]
     fn reset(&mut self) -> Result<Output, Fault> {
         *self.state = State::INITIAL;
         Ok(self.machine.label(State::INITIAL))
     }
 
+    #[inline]
     fn step(&mut self, input: Input) -> Result<Output, Fault> {
         let output = self.machine.output(*self.state, input);
         *self.state = self.machine.target(*self.state, input);

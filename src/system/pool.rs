@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::{self, JoinHandle};
 
-use crate::query::{Interface, Reply, Request, System};
+use crate::query::{Interface, Reply, Request, System, Take, in_turn};
 
 /// Words in a row that a copy may fail, with no answer at all, before the others go on without it.
 const FAILURES: u32 = 3;
@@ -113,27 +113,16 @@ impl System for Pool {
         live(&self.members).count()
     }
 
-    fn run(&mut self, batch: &[Request]) -> Vec<Reply> {
-        let mut replies = vec![None; batch.len()];
-        self.stream(batch, &mut |place, reply| {
-            replies[place] = Some(reply);
-            true
-        });
-        replies.into_iter().flatten().collect()
-    }
-
-    fn stream(&mut self, batch: &[Request], take: &mut dyn FnMut(usize, Reply) -> bool) {
+    fn run(&mut self, batch: &[Request], take: Take) {
         let members = &mut self.members;
-        let mut waiting = batch.iter().enumerate().peekable();
         let (workers, replies) = match &mut self.crew {
             Crew::Many { workers, replies } => (workers, replies),
             Crew::One(instance) => {
-                waiting.all(|(place, request)| {
-                    take(place, instance.run(request, members[0].is_hard(request)))
-                });
-                return;
+                let reply = |request: &Request| instance.run(request, members[0].is_hard(request));
+                return in_turn(batch, take, reply);
             }
         };
+        let mut waiting = batch.iter().enumerate().peekable();
         let mut idle: VecDeque<usize> = live(members).collect();
         // A word that has failed is tried again on the copy that has failed least.
         idle.make_contiguous().sort_by_key(|&i| members[i].failures);

@@ -104,7 +104,7 @@ fn a_panic_in_a_copy_reaches_the_caller() {
     let interface = Interface::new(Kind::Mealy, Sort::Stepwise, ["a"].into_iter().collect());
     let mut pool = Pool::new(interface, vec![Box::new(Fragile(true)), Box::new(Fragile(false))]);
     let batch = [Request::default(), Request::default()];
-    assert!(catch_unwind(AssertUnwindSafe(move || pool.run(&batch))).is_err());
+    assert!(catch_unwind(AssertUnwindSafe(move || pool.run(&batch, &mut |_, _| true))).is_err());
 }
 
 #[test]

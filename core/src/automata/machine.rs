@@ -168,10 +168,11 @@ impl Machine {
     }
 
     /// The output of each input of `word`, from `state`.
-    pub fn trace(&self, state: State, word: &[Input]) -> impl Iterator<Item = Output> {
-        word.iter().scan(state, |q, &a| {
-            let source = std::mem::replace(q, self.target(*q, a));
-            Some(self.output(source, a))
+    pub fn trace(&self, mut state: State, word: &[Input]) -> impl Iterator<Item = Output> {
+        word.iter().map(move |&a| {
+            let output = self.output(state, a);
+            state = self.target(state, a);
+            output
         })
     }
 
@@ -261,6 +262,10 @@ impl Machine {
         }
         let mut leaders: Vec<State> = State::range(self.len() + other.len()).collect();
         let mut unite = |p: State, q: State| {
+            // Where the machines are mostly alike, the same pair comes again and again.
+            if leaders[p.index()].index() == self.len() + q.index() {
+                return false;
+            }
             let [p, q] = [p.index(), self.len() + q.index()].map(|mut i| {
                 while leaders[i].index() != i {
                     leaders[i] = leaders[leaders[i].index()];

@@ -5,7 +5,7 @@ use rand::seq::IndexedRandom;
 
 use crate::Rng;
 use crate::automata::{Id, Input, Machine, Output, State, random};
-use crate::query::{Fault, Interface, Reply, Request, Sort, Stepwise, System};
+use crate::query::{Fault, Interface, Reply, Request, Sort, Stepwise, System, Take, in_turn};
 
 /// A way to change a machine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
@@ -101,7 +101,7 @@ impl System for Noisy<'_> {
         &self.interface
     }
 
-    fn run(&mut self, batch: &[Request]) -> Vec<Reply> {
+    fn run(&mut self, batch: &[Request], take: Take) {
         let reply = |request: &Request| match self.interface.sort {
             Sort::Stepwise => self.serve(request, &[]),
             Sort::WholeWord => {
@@ -109,6 +109,6 @@ impl System for Noisy<'_> {
                 Reply::verdict(request, Ok(self.garble(verdict)))
             }
         };
-        batch.iter().map(reply).collect()
+        in_turn(batch, take, reply)
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{Guarantee, Oracle};
 use crate::Rng;
-use crate::automata::{Automaton, Word, random};
+use crate::automata::{Automaton, Output, State, Word, random};
 use crate::query::{Observations, Stop};
 
 const SAMPLES: usize = 2000;
@@ -29,11 +29,25 @@ impl<'a> Exact<'a> {
         let rng = self.sampler.as_mut()?;
         (0..SAMPLES).find_map(|_| {
             let mut word = random::word(rng, self.target.input_count(), SAMPLE_LENGTH);
-            let mut outputs = self.target.trace(&word).into_iter().zip(hypothesis.trace(&word));
-            word.truncate(1 + outputs.position(|(right, claimed)| right != claimed)?);
+            let place = match (self.target, hypothesis) {
+                // In step, the two machines' waits for memory overlap.
+                (Automaton::Machine(right), Automaton::Machine(claimed)) => mismatch(
+                    right.trace(State::INITIAL, &word),
+                    claimed.trace(State::INITIAL, &word),
+                ),
+                (right, claimed) => mismatch(right.trace(&word), claimed.trace(&word)),
+            };
+            word.truncate(1 + place?);
             Some(word)
         })
     }
+}
+
+fn mismatch(
+    right: impl IntoIterator<Item = Output>,
+    claimed: impl IntoIterator<Item = Output>,
+) -> Option<usize> {
+    right.into_iter().zip(claimed).position(|(right, claimed)| right != claimed)
 }
 
 impl Oracle for Exact<'_> {

@@ -1,5 +1,7 @@
 //! A discrimination tree, which sorts words into states, and the hypothesis that it gives.
 
+use smallvec::SmallVec;
+
 use crate::automata::{Id, Input, Kind, Machine, Output, State, Word};
 use crate::learn::definite;
 use crate::query::{Interface, Observations, Stop};
@@ -7,13 +9,19 @@ use crate::query::{Interface, Observations, Stop};
 /// How many transitions are sifted side by side.
 const BATCH: usize = 256;
 
+/// The branch that is nobody's child.
+const ROOT: usize = 0;
+
 pub(super) type Transition = (State, Input);
 
+type Children = SmallVec<[(Output, u32); 2]>;
+
 enum Branch {
-    /// Words are sorted by their output after the discriminator.
+    /// Words are sorted by their output after the discriminator. Both lie inline if they can, for
+    /// in a large tree sifting mostly waits for memory.
     Inner {
-        discriminator: Word,
-        children: Vec<(Output, usize)>,
+        discriminator: SmallVec<[Input; 8]>,
+        children: Children,
     },
     Leaf(State),
 }
@@ -51,7 +59,7 @@ impl DiscriminationTree {
     /// Adds the initial state. Where states have outputs, those are the first to tell them apart.
     pub fn start(&mut self, observations: &mut Observations) -> Result<(), Stop> {
         let initial = self.add_state(observations, Word::new())?;
-        self.add_leaf(0, initial);
+        self.add_leaf(ROOT, initial);
         if self.hypothesis.kind() != Kind::Mealy {
             let label = self.hypothesis.label(initial);
             self.split(initial, Word::new(), [(label, initial)]);
@@ -81,7 +89,7 @@ impl DiscriminationTree {
         self.access.push(access);
         self.incoming.push(Vec::new());
         self.leaves.push(0);
-        self.open.extend(inputs.map(|a| ((state, a), 0)));
+        self.open.extend(inputs.map(|a| ((state, a), ROOT)));
         observations.found_states(self.hypothesis.len())?;
         Ok(state)
     }
@@ -139,15 +147,16 @@ impl DiscriminationTree {
             for ((transition, branch), output) in
                 asking.into_iter().zip(self.ask(observations, words)?)
             {
-                let known = self.children(branch).iter().find(|child| child.0 == output);
-                let child = match known {
-                    Some(&(_, child)) => child,
-                    None => {
+                // An early exit would be mispredicted every other time.
+                let matching = |&(edge, child): &(Output, u32)| child * u32::from(edge == output);
+                let child = match self.children(branch).iter().map(matching).sum::<u32>() as usize {
+                    ROOT => {
                         let state = self.add_state(observations, self.word(transition, &[]))?;
                         let leaf = self.add_leaf(branch, state);
-                        self.children(branch).push((output, leaf));
+                        self.children(branch).push((output, leaf as u32));
                         leaf
                     }
+                    child => child,
                 };
                 self.open.push((transition, child));
             }
@@ -164,9 +173,11 @@ impl DiscriminationTree {
         children: impl IntoIterator<Item = (Output, State)>,
     ) {
         let branch = self.leaves[old.index()];
-        let leaf = |(output, state)| (output, self.add_leaf(branch, state));
-        self.branches[branch] =
-            Branch::Inner { discriminator, children: children.into_iter().map(leaf).collect() };
+        let leaf = |(output, state)| (output, self.add_leaf(branch, state) as u32);
+        self.branches[branch] = Branch::Inner {
+            discriminator: discriminator.into(),
+            children: children.into_iter().map(leaf).collect(),
+        };
         let mut incoming = std::mem::take(&mut self.incoming[old.index()]);
         // The first to be sifted may name a new state, so that should be the shortest.
         incoming.sort_by_key(|(state, _)| std::cmp::Reverse(self.access[state.index()].len()));
@@ -174,7 +185,7 @@ impl DiscriminationTree {
     }
 
     /// The discriminator at which the leaves of these states first part, unless they are one.
-    pub fn separator(&self, states: impl Iterator<Item = State>) -> Option<&Word> {
+    pub fn separator(&self, states: impl Iterator<Item = State>) -> Option<&[Input]> {
         let ancestor = |mut a: usize, mut b: usize| {
             while a != b {
                 (a, b) = (a.min(b), self.parents[a.max(b)]);
@@ -194,7 +205,7 @@ impl DiscriminationTree {
         self.leaves[state.index()]
     }
 
-    fn children(&mut self, branch: usize) -> &mut Vec<(Output, usize)> {
+    fn children(&mut self, branch: usize) -> &mut Children {
         match &mut self.branches[branch] {
             Branch::Inner { children, .. } => children,
             Branch::Leaf(_) => unreachable!("only inner branches are asked about"),

@@ -113,7 +113,7 @@ impl Poll {
         while replies.len() < REPEATS.max(REPEATS_A_COPY * copies) {
             wire.send(&batch, |_, reply, _| {
                 replies.extend(reply.fault.is_none().then_some(reply));
-                Ok(())
+                Ok(true)
             })?;
         }
         // A few runs that a final output cut short are noise at an earlier input.

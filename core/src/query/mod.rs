@@ -19,5 +19,7 @@ pub use ledger::Repair;
 pub use meter::{Cost, Limit, Limits, Monitor, Phase};
 pub use observations::{Observations, Query};
 pub use stop::Stop;
-pub use system::{Fault, Interface, OutputNames, Reply, Request, Sort, Stepwise, System};
+pub use system::{
+    Fault, Interface, OutputNames, Reply, Request, Sort, Stepwise, System, Take, in_turn,
+};
 pub use tree::{Node, Tree};

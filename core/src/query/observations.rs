@@ -226,7 +226,10 @@ impl<'a> Observations<'a> {
     /// A batch of membership queries.
     pub fn members(&mut self, words: Vec<Word>) -> Result<Vec<Output>, Stop> {
         if !self.cache {
-            return words.into_iter().map(|word| self.bypass(word)).collect();
+            if self.phase() == Phase::Learning {
+                self.membership_queries += words.len() as u64;
+            }
+            return self.wire.last_outputs(words);
         }
         let mut order: Vec<usize> = (0..words.len()).collect();
         if self.interface().sort == Sort::Stepwise {
@@ -297,12 +300,6 @@ impl<'a> Observations<'a> {
     pub fn verify(&mut self) -> Result<(), Stop> {
         self.positions.fill(None);
         verify::verify(&self.ledger.tree, &mut self.wire)
-    }
-
-    /// A membership query that never touches the tree.
-    fn bypass(&mut self, word: Word) -> Result<Output, Stop> {
-        self.membership_queries += u64::from(self.phase() == Phase::Learning);
-        Ok(self.wire.insist(&Request::afresh(word))?.last())
     }
 
     fn phase(&self) -> Phase {
@@ -455,7 +452,7 @@ impl<'a> Observations<'a> {
             if reply.fault.is_none() {
                 *position = (self.ledger).enter(starts[place], &requests[place], &reply, before);
             }
-            self.ledger.flush(backing)
+            self.ledger.flush(backing).map(|()| true)
         })?;
         while let Some(doubt) = self.ledger.doubts.pop() {
             if self.positions.len() > 1 || !matches!(doubt, Doubt::Conflict(_)) {

@@ -143,6 +143,16 @@ pub struct Fault {
     pub retry: bool,
 }
 
+/// Takes a reply and its request's place in the batch. Once it has returned false, no further
+/// request need be started.
+pub type Take<'a> = &'a mut dyn FnMut(usize, Reply) -> bool;
+
+/// Runs a batch on a single instance, which gives one `reply` after another.
+#[inline]
+pub fn in_turn(batch: &[Request], take: Take, mut reply: impl FnMut(&Request) -> Reply) {
+    batch.iter().enumerate().all(|(place, request)| take(place, reply(request)));
+}
+
 /// A black box, with one or more instances that behave alike.
 pub trait System {
     /// What is known of it.
@@ -158,17 +168,9 @@ pub trait System {
         self.instances()
     }
 
-    /// Gives a reply for each request, in order. Requests that resume come first, at most one for
-    /// an instance, and each instance runs its requests in their order.
-    fn run(&mut self, batch: &[Request]) -> Vec<Reply>;
-
-    /// Like [`Self::run`], but hands over each reply as it comes, with its place in the batch.
-    /// Once `take` has returned false, no further request need be started.
-    fn stream(&mut self, batch: &[Request], take: &mut dyn FnMut(usize, Reply) -> bool) {
-        for (place, reply) in self.run(batch).into_iter().enumerate() {
-            take(place, reply);
-        }
-    }
+    /// Hands over a reply for each request, as it comes. Requests that resume come first, at most
+    /// one for an instance, and each instance runs its requests in their order.
+    fn run(&mut self, batch: &[Request], take: Take);
 
     /// Makes each instance's next reset a hard one. Returns false if there is no such thing.
     fn restart(&mut self) -> bool {

@@ -2,6 +2,7 @@
 
 use super::meter::Meter;
 use super::{Cost, Fault, Interface, Reply, Request, Sort, Stop, System};
+use crate::automata::{Output, Word};
 
 /// The batches in a row that may fail before a system is given up. Each fault that it has come
 /// back from earns it one more, up to the second number.
@@ -32,35 +33,40 @@ impl<'a> Wire<'a> {
     }
 
     /// Runs a batch, and hands each reply to `take` as it comes, with its place in the batch and
-    /// the backing so far. A reply with a fault is worth another try.
+    /// the backing so far. A reply with a fault is worth another try. Once `take` has said that no
+    /// more are wanted, the rest of the batch may stay unsent.
     pub fn send(
         &mut self,
         batch: &[Request],
-        mut take: impl FnMut(usize, Reply, Cost) -> Result<(), Stop>,
+        mut take: impl FnMut(usize, Reply, Cost) -> Result<bool, Stop>,
     ) -> Result<(), Stop> {
         self.meter.check_time()?;
         self.meter.check_cost(batch)?;
-        let (mut stop, mut replies, mut faults) = (None, 0, Vec::new());
-        self.system.stream(batch, &mut |place, reply| {
+        let (mut stop, mut wanted, mut replies, mut faults) = (None, true, 0, Vec::new());
+        self.system.run(batch, &mut |place, reply| {
             replies += 1;
             let Some(request) = batch.get(place) else {
                 return false;
             };
             self.meter.charge(request, &reply);
-            faults.extend(reply.fault.clone().map(|fault| (request, fault)));
+            if let Some(fault) = &reply.fault {
+                faults.push((request, fault.clone()));
+            }
             let taken = check_length(&self.interface, request, &reply)
                 .and_then(|()| take(place, reply, self.meter.backing))
-                .and_then(|()| match replies < batch.len() {
-                    true => self.meter.check_time(),
-                    false => Ok(()),
+                .and_then(|more| {
+                    wanted &= more;
+                    if replies < batch.len() { self.meter.check_time() } else { Ok(()) }
                 });
-            stop = stop.take().or(taken.err());
-            stop.is_none()
+            if let Err(error) = taken {
+                stop.get_or_insert(error);
+            }
+            wanted && stop.is_none()
         });
         if let Some(stop) = stop {
             return Err(stop);
         }
-        if replies != batch.len() {
+        if wanted && replies != batch.len() {
             let words = batch.len();
             let message = format!("the system gave {replies} replies to {words} words");
             return Err(Stop::Failed(message));
@@ -81,18 +87,34 @@ impl<'a> Wire<'a> {
     }
 
     /// Runs a request from a reset until it is answered.
-    #[inline]
     pub fn insist(&mut self, request: &Request) -> Result<Reply, Stop> {
         let mut answer = None;
         loop {
             self.send(std::slice::from_ref(request), |_, reply, _| {
                 answer = reply.fault.is_none().then_some(reply);
-                Ok(())
+                Ok(true)
             })?;
             if let Some(reply) = answer {
                 return Ok(reply);
             }
         }
+    }
+
+    /// The last output of each word, from a reset. After a fault they are sent one by one.
+    pub fn last_outputs(&mut self, words: Vec<Word>) -> Result<Vec<Output>, Stop> {
+        let mut outputs = vec![None; words.len()];
+        let batch: Vec<Request> = words.into_iter().map(Request::afresh).collect();
+        if !batch.is_empty() {
+            self.send(&batch, |place, reply, _| {
+                outputs[place] = reply.fault.is_none().then(|| reply.last());
+                Ok(reply.fault.is_none())
+            })?;
+        }
+        let complete = |(output, request)| match output {
+            Some(output) => Ok(output),
+            None => Ok(self.insist(request)?.last()),
+        };
+        outputs.into_iter().zip(&batch).map(complete).collect()
     }
 
     /// Counts a batch without any answer, and ends the run if there is no hope.

@@ -7,7 +7,7 @@ use myhill_core::experiment::{Experiment, Outcome};
 use myhill_core::learn::LearnerName;
 use myhill_core::query::{
     Cause, Cost, Diagnosis, Fault, Interface, Journal, Limits, Node, Observation, Observations,
-    Reply, Request, Sort, Stepwise, Stop, System, Tree,
+    Reply, Request, Sort, Stepwise, Stop, System, Take, Tree, in_turn,
 };
 use myhill_core::simulation::Simulation;
 use rand::{RngExt, SeedableRng};
@@ -87,7 +87,7 @@ impl System for Rigged<'_> {
         self.words.len()
     }
 
-    fn run(&mut self, batch: &[Request]) -> Vec<Reply> {
+    fn run(&mut self, batch: &[Request], take: Take) {
         let finals = self.interface.finals.clone();
         let reply = |request: &Request| {
             if self.interface.sort == Sort::WholeWord {
@@ -97,7 +97,7 @@ impl System for Rigged<'_> {
             self.copy = request.resume.unwrap_or((self.copy + 1) % self.words.len());
             Reply { instance: self.copy, ..self.serve(request, &finals) }
         };
-        batch.iter().map(reply).collect()
+        in_turn(batch, take, reply)
     }
 
     fn restart(&mut self) -> bool {

@@ -5,7 +5,7 @@ use myhill_core::automata::{Automaton, Kind, Model, Word, random};
 use myhill_core::conformance::{self, Oracle, OracleName};
 use myhill_core::experiment::{Experiment, Outcome};
 use myhill_core::learn::LearnerName;
-use myhill_core::query::{Cost, Interface, Observations, Reply, Request, Stop, System};
+use myhill_core::query::{Cost, Interface, Observations, Request, Stop, System, Take};
 use myhill_core::simulation::{self, Simulation};
 use rand::SeedableRng;
 use strum::VariantArray;
@@ -24,12 +24,13 @@ impl System for Logged<'_> {
         self.system.interface()
     }
 
-    fn run(&mut self, batch: &[Request]) -> Vec<Reply> {
+    fn run(&mut self, batch: &[Request], take: Take) {
         self.log.extend_from_slice(batch);
-        let replies = self.system.run(batch);
         self.cost.resets += batch.iter().filter(|request| request.resume.is_none()).count() as u64;
-        self.cost.inputs += replies.iter().map(|reply| reply.sent as u64).sum::<u64>();
-        replies
+        self.system.run(batch, &mut |place, reply| {
+            self.cost.inputs += reply.sent as u64;
+            take(place, reply)
+        });
     }
 }
 

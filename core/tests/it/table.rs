@@ -12,7 +12,7 @@ use myhill_core::format::dot;
 use myhill_core::learn::LearnerName::{self, *};
 use myhill_core::learn::Setup;
 use myhill_core::query::{
-    Interface, Limit, Limits, Observations, Reply, Request, Sort, Stop, System,
+    Interface, Limit, Limits, Observations, Reply, Request, Sort, Stop, System, Take, in_turn,
 };
 use myhill_core::simulation::Simulation;
 use rand::{RngExt, SeedableRng};
@@ -305,10 +305,10 @@ impl<F: FnMut(&[Input]) -> bool> System for Acceptor<F> {
         &self.0
     }
 
-    fn run(&mut self, batch: &[Request]) -> Vec<Reply> {
+    fn run(&mut self, batch: &[Request], take: Take) {
         let reply =
             |request: &Request| Reply::verdict(request, Ok(Output::verdict(self.1(&request.word))));
-        batch.iter().map(reply).collect()
+        in_turn(batch, take, reply)
     }
 }
 

@@ -8,7 +8,7 @@ use crate::automata::{Kind, MAX_INPUTS, Output};
 use crate::daemon::error::{Error, abridge};
 use crate::daemon::proto::{self, Verdict, attach_request, attach_response};
 use crate::job::{Invalid, Job};
-use crate::query::{Fault, Interface, Monitor, Reply, Request, Sort, System};
+use crate::query::{Fault, Interface, Monitor, Reply, Request, Sort, System, Take};
 use crate::store::Identity;
 
 /// The longest name of an input or an output.
@@ -240,14 +240,13 @@ impl System for ClientSystem<'_> {
         clients.iter().map(|client| client.batch_size).sum::<usize>().max(1)
     }
 
-    fn run(&mut self, batch: &[Request]) -> Vec<Reply> {
+    fn run(&mut self, batch: &[Request], take: Take) {
         self.started.get_or_insert_with(Instant::now);
         let mut replies = vec![None; batch.len()];
         while replies.iter().any(Option::is_none) && self.round(batch, &mut replies).is_ok() {}
-        let complete = |(reply, request): (Option<Reply>, _)| {
-            reply.unwrap_or_else(|| unanswered(request, "the job has stopped"))
-        };
-        replies.into_iter().zip(batch).map(complete).collect()
+        for (place, (reply, request)) in replies.into_iter().zip(batch).enumerate() {
+            take(place, reply.unwrap_or_else(|| unanswered(request, "the job has stopped")));
+        }
     }
 }
 
