@@ -216,7 +216,7 @@ fn resets() {
     let (mut firsts, mut wholes, mut right, mut count) = (Vec::new(), Vec::new(), 0, 0);
     for (_, model, _) in protocols() {
         let [told, untold] = [Some(100.0), None].map(|reset_cost| {
-            let runs: Vec<_> = (0..7)
+            let runs: Vec<_> = (0..SEEDS)
                 .map(|seed| Trial { seed, reset_cost, ..Trial::default() }.run(&model))
                 .collect();
             if reset_cost.is_some() {

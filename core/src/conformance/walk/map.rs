@@ -11,8 +11,6 @@ const MAX_ROUTED: usize = 1000;
 /// How fast a transition's weight falls with the number of its like: in its state, on its input,
 /// and anywhere.
 const RARITY: [f64; 3] = [0.8, 0.55, 0.25];
-/// About what a walk costs, in inputs.
-const WALK_COST: f64 = 5.0;
 /// Factors on the weight of a transition as a walk's goal. Little can be seen behind a sink.
 const GOAL_INTO_SINK: f64 = 0.35;
 const GOAL_IN_SINK: f64 = 0.04;
@@ -24,8 +22,6 @@ type Ways = Vec<Option<(State, u32)>>;
 
 pub(super) struct Map<'a> {
     pub machine: &'a Machine,
-    /// The factor, at most 1, on the chance of all that leads to a reset. It falls with their cost.
-    pub thrift: f64,
     pub separators: SplittingTree,
     pub identifiers: Vec<Vec<Word>>,
     pub sinks: Vec<bool>,
@@ -40,8 +36,7 @@ pub(super) struct Map<'a> {
 }
 
 impl<'a> Map<'a> {
-    pub fn new(machine: &'a Machine, tree: &Tree, reset_cost: f64) -> Self {
-        let thrift = ((WALK_COST + 1.0) / (WALK_COST + reset_cost)).min(1.0);
+    pub fn new(machine: &'a Machine, tree: &Tree) -> Self {
         let sinks: Vec<bool> = machine.states().map(|q| machine.is_sink(q)).collect();
         let misuses = misuses(machine, tree);
         let (mut goals, mut steps) = (rarities(machine, &sinks), Vec::new());
@@ -50,8 +45,8 @@ impl<'a> Map<'a> {
                 let t = machine.transition(q, a);
                 let (goal, step) = match (sinks[q.index()], sinks[machine.target(q, a).index()]) {
                     _ if misuses[t] => (GOAL_IN_SINK, STEP_INTO_SINK),
-                    (true, _) => (GOAL_IN_SINK * thrift.sqrt(), 1.0),
-                    (_, true) => (GOAL_INTO_SINK * thrift.sqrt(), STEP_INTO_SINK * thrift),
+                    (true, _) => (GOAL_IN_SINK, 1.0),
+                    (_, true) => (GOAL_INTO_SINK, STEP_INTO_SINK),
                     _ => (1.0, 1.0),
                 };
                 steps.push(goals[t] * step);
@@ -64,7 +59,6 @@ impl<'a> Map<'a> {
         let separators = SplittingTree::new(machine);
         Self {
             machine,
-            thrift,
             identifiers: machine.states().map(|q| separators.identifier(q)).collect(),
             separators,
             sinks,

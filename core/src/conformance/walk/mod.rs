@@ -2,6 +2,7 @@
 
 mod coverage;
 mod map;
+mod resets;
 mod steps;
 mod words;
 
@@ -14,6 +15,7 @@ use crate::automata::{Automaton, Output, Word};
 use crate::query::{Interface, Node, Observations, Sort, Stop};
 use coverage::Coverage;
 use map::Map;
+use resets::ResetCost;
 use steps::Walker;
 
 /// The fruitless cost that a hypothesis must withstand, for each pair of consecutive transitions.
@@ -42,7 +44,7 @@ const SWEEP_LENGTH: usize = 64;
 pub struct Walk {
     rng: Rng,
     effort: f64,
-    reset_cost: f64,
+    reset_cost: ResetCost,
     /// For each counterexample, the states of the hypothesis and what finding it cost.
     finds: Vec<(usize, f64)>,
 }
@@ -53,7 +55,7 @@ impl Walk {
         Self {
             rng: Rng::seed_from_u64(setup.seed),
             effort: setup.effort,
-            reset_cost: setup.reset_cost,
+            reset_cost: ResetCost(setup.reset_cost),
             finds: Vec::new(),
         }
     }
@@ -66,7 +68,8 @@ impl Walk {
         let Interface { sort, inputs, .. } = observations.interface();
         let floor = FLOOR / inputs.len().max(2) as f64
             * if *sort == Sort::Stepwise { 1.0 } else { WHOLE_WORD_FLOOR };
-        (COST_PER_PAIR * pairs).max(floor).max(PATIENCE * fruitful) * self.effort
+        let patient = PATIENCE * self.reset_cost.patience() * fruitful;
+        (COST_PER_PAIR * pairs).max(floor).max(patient) * self.effort
     }
 
     /// Walks until one fails or the budget is spent.
@@ -86,18 +89,18 @@ impl Walk {
             // Tests show where the system does not care, so the map is then drawn again and again.
             let stage = if dont_care { budget.min(2.0 * spent + 100.0) } else { budget };
             let (map, coverage) = (
-                Map::new(&machine, observations.tree(), self.reset_cost),
+                Map::new(&machine, observations.tree()),
                 Coverage::new(&machine, observations.tree()),
             );
             let mut walker = Walker::new(map, coverage, &mut self.rng, self.reset_cost);
             while spent < stage {
                 walker.lateness = spent / (spent + HALF_LATE * pairs);
-                let longest = longest_chain(observations, walker.map.thrift, spent);
+                let longest = longest_chain(observations, self.reset_cost, spent);
                 let (mut tests, mut planned) = (Vec::new(), spent);
                 while tests.len() < observations.batch_size() && planned < stage {
                     let chained = sort == Sort::Stepwise && !dont_care;
                     let test = if chained { walker.chain(longest) } else { walker.word() };
-                    planned += (1 + test.len()) as f64;
+                    planned += self.reset_cost.worth(test.len());
                     tests.push(test);
                 }
                 if let Some(word) = first_failure(observations, hypothesis, tests.iter().cloned())?
@@ -112,10 +115,12 @@ impl Walk {
                             .find(Node::ROOT, test)
                             .is_some_and(|end| tree.output(end) == Output::DONT_CARE)
                 };
-                let worth = |test| if blank(test) { BLANK_WORTH } else { 1.0 };
+                let share = |test| if blank(test) { BLANK_WORTH } else { 1.0 };
                 // A test that the cache answers counts too, or a system with few words would never pass.
-                spent +=
-                    tests.iter().map(|test| worth(test) * (1 + test.len()) as f64).sum::<f64>();
+                spent += tests
+                    .iter()
+                    .map(|test| share(test) * self.reset_cost.worth(test.len()))
+                    .sum::<f64>();
             }
         }
         Ok(None)
@@ -123,10 +128,10 @@ impl Walk {
 }
 
 /// How long a chain of walks may grow.
-fn longest_chain(observations: &Observations, thrift: f64, spent: f64) -> usize {
+fn longest_chain(observations: &Observations, reset_cost: ResetCost, spent: f64) -> usize {
     let mut longest = observations.chain_limit() as f64;
     if observations.retries() == 0 && observations.repairs().is_empty() {
-        longest /= thrift.sqrt();
+        longest *= reset_cost.stretch();
     }
     if observations.batch_size() > 1 {
         // What runs beside a failing test is wasted, so batches start small.
@@ -139,13 +144,11 @@ fn longest_chain(observations: &Observations, thrift: f64, spent: f64) -> usize 
 fn sweep(
     observations: &mut Observations,
     hypothesis: &Automaton,
-    reset_cost: f64,
+    reset_cost: ResetCost,
 ) -> Result<Option<Word>, Stop> {
     let inputs = hypothesis.input_count();
     let affordable = |&length: &usize| {
-        inputs
-            .saturating_pow(length as u32)
-            .saturating_mul(length + reset_cost.sqrt().ceil() as usize)
+        inputs.saturating_pow(length as u32).saturating_mul(length + reset_cost.0.ceil() as usize)
             <= SWEEP
     };
     let longest = (0..SWEEP_LENGTH).take_while(affordable).last().unwrap_or(0);

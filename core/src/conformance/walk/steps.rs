@@ -7,13 +7,14 @@ use rand::seq::IndexedRandom;
 
 use super::coverage::Coverage;
 use super::map::Map;
+use super::resets::ResetCost;
 use crate::Rng;
 use crate::automata::{Id, Input, State, Word, random};
 
 /// How many goals are drawn for each walk.
 const DRAWS: usize = 12;
-/// The chance of a reset after each walk, since some states are only near the start.
-const RESTART: f64 = 0.12;
+/// The mean number of loops that a walk takes where it lingers.
+const LOOPS: f64 = 2.0;
 /// How much likelier an input is right after itself. Systems treat a repeat specially.
 const REPEAT: f64 = 3.0;
 /// The chance, at each step, of leaving a sink.
@@ -52,7 +53,7 @@ pub(super) struct Walker<'a> {
     /// From 0 towards 1, as the tests stay fruitless.
     pub lateness: f64,
     coverage: Coverage,
-    reset_cost: f64,
+    reset_cost: ResetCost,
     /// Transitions that may never have been taken, the first states' last.
     untaken: Vec<usize>,
     /// The test so far, where it leads, and its last transition.
@@ -62,7 +63,7 @@ pub(super) struct Walker<'a> {
 }
 
 impl<'a> Walker<'a> {
-    pub fn new(map: Map<'a>, coverage: Coverage, rng: &'a mut Rng, reset_cost: f64) -> Self {
+    pub fn new(map: Map<'a>, coverage: Coverage, rng: &'a mut Rng, reset_cost: ResetCost) -> Self {
         let untaken = (0..map.goals.len())
             .rev()
             .filter(|&t| coverage.transition(t) == 0.0 && !map.misuses[t])
@@ -95,13 +96,13 @@ impl<'a> Walker<'a> {
     /// Walks, one after another, until a reset is the better way on or `longest` is passed.
     pub fn chain(&mut self, longest: usize) -> Word {
         loop {
-            let weighted =
-                !(self.chance(UNWEIGHTED) && self.rng.random_bool(self.map.thrift.sqrt()));
+            let weighted = !self.chance(UNWEIGHTED);
             let Some((source, input)) = self.goal(weighted) else {
                 break;
             };
             let known = self.coverage.transition(self.map.machine.transition(source, input)) > 0.0;
             self.travel(source);
+            self.linger();
             self.push(input);
             if known && self.chance(SWARM) {
                 self.swarm(input, weighted);
@@ -109,7 +110,7 @@ impl<'a> Walker<'a> {
                 self.wander(weighted);
             }
             self.identify(known);
-            if self.word.len() >= longest || self.rng.random_bool(RESTART * self.map.thrift) {
+            if self.word.len() >= longest || self.rng.random_bool(self.reset_cost.restart()) {
                 break;
             }
         }
@@ -137,6 +138,7 @@ impl<'a> Walker<'a> {
     pub fn travel(&mut self, to: State) {
         let machine = self.map.machine;
         for next in self.map.way(self.state, to) {
+            self.linger();
             let leads = |&a: &Input| {
                 machine.target(self.state, a) == next
                     && !self.map.misuses[machine.transition(self.state, a)]
@@ -144,6 +146,20 @@ impl<'a> Walker<'a> {
             let inputs = machine.inputs().filter(leads);
             let input = inputs.clone().nth(self.rng.random_range(0..inputs.count()));
             self.push(input.expect("one of them"));
+        }
+    }
+
+    /// Sometimes takes a few of the state's loops, any of which may in truth lead elsewhere.
+    fn linger(&mut self) {
+        let (machine, state, chance) = (self.map.machine, self.state, self.reset_cost.linger());
+        if chance > 0.0 && !self.map.sinks[state.index()] && self.rng.random_bool(chance) {
+            let is_loop =
+                |&a: &Input| machine.target(state, a) == state && !self.map.is_dead_end(state, a);
+            let loops: Word = machine.inputs().filter(is_loop).collect();
+            for _ in 0..random::length(self.rng, LOOPS) {
+                let Some(&input) = loops.choose(self.rng) else { return };
+                self.push(input);
+            }
         }
     }
 
@@ -170,7 +186,7 @@ impl<'a> Walker<'a> {
                 self.untaken.retain(|&other| other != t);
                 continue;
             };
-            let afresh = self.reset_cost + depth as f64;
+            let afresh = self.reset_cost.0 + depth as f64;
             let onward = self
                 .map
                 .distance(self.state, source)
@@ -186,7 +202,7 @@ impl<'a> Walker<'a> {
                     weight * machine.inputs().map(novel).sum::<f64>() / (1.0 + tried).sqrt()
                 }
             };
-            let score = promise / (1.0 + onward.unwrap_or(afresh / self.map.thrift));
+            let score = promise / (1.0 + onward.unwrap_or(afresh));
             if score > best.0 {
                 best = (score, onward.map(|_| (source, input)));
             }
@@ -266,11 +282,7 @@ impl<'a> Walker<'a> {
         let words = &self.map.identifiers[state];
         if !words.is_empty() {
             let word = words[random::length(self.rng, MEAN_RANK) % words.len()].clone();
-            let fatal = !self.map.sinks[self.state.index()]
-                && self.map.sinks[self.map.machine.reach(self.state, &word).index()];
-            if !(free && fatal) || self.rng.random_bool(self.map.thrift) {
-                self.extend(&word);
-            }
+            self.extend(&word);
         }
     }
 }
