@@ -22,6 +22,7 @@ pub struct Blueprint {
     site: Arc<Site>,
     verdicts: Arc<Table<String>>,
     identity: Arc<str>,
+    has_hard_reset: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -68,7 +69,9 @@ impl Blueprint {
         let identity = identity::of_system(config, &directory);
         // A placeholder can stand in almost any string.
         let needs_tmp = server.is_some() || format!("{config:?}").contains("{{tmp");
+        let scripted = config.reset != config::Reset::default();
         Ok(Self {
+            has_hard_reset: system.acceptor.is_none() && (needs_tmp || scripted),
             plan,
             site: Arc::new(Site { directory, needs_tmp, server }),
             verdicts: Arc::new(verdicts),
@@ -111,6 +114,11 @@ impl Blueprint {
     /// Whether [`Adapter::run`] sends a whole word before it reads the replies.
     pub fn pipelines(&self) -> bool {
         self.stepwise().is_some_and(|plan| plan.pipeline)
+    }
+
+    /// Whether a hard reset may clear what the usual one leaves behind.
+    pub fn has_hard_reset(&self) -> bool {
+        self.has_hard_reset
     }
 
     /// Whether the job says which outputs accept and reject.

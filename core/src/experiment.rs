@@ -192,7 +192,11 @@ impl Experiment<'_> {
         observations.set_phase(Phase::Confirming);
         let foundation = foundation(observations, hypothesis);
         observations.confirm(&foundation)?;
-        Ok(observations.tree().disagreement(hypothesis))
+        let counterexample = observations.tree().disagreement(hypothesis);
+        if counterexample.is_none() {
+            observations.audit_reset()?;
+        }
+        Ok(counterexample)
     }
 
     /// Where an old model disagrees with the hypothesis, it is likely the one that is right.

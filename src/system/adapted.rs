@@ -206,6 +206,10 @@ impl Instance for Stepper {
         Reply { fault: outcome.err(), ..reply }
     }
 
+    fn has_hard_reset(&self) -> bool {
+        self.reader.blueprint.has_hard_reset()
+    }
+
     fn place(&self) -> Option<String> {
         self.reader.blueprint.place(self.copy)
     }

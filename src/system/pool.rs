@@ -16,6 +16,11 @@ pub trait Instance: Send {
     /// [`Reply::instance`].
     fn run(&mut self, request: &Request, hard: bool) -> Reply;
 
+    /// Whether a hard reset does more than the usual one.
+    fn has_hard_reset(&self) -> bool {
+        false
+    }
+
     /// Its own address or device, if it has one.
     fn place(&self) -> Option<String> {
         None
@@ -27,6 +32,7 @@ pub struct Pool {
     interface: Interface,
     members: Vec<Member>,
     crew: Crew,
+    has_hard_reset: bool,
 }
 
 struct Member {
@@ -88,6 +94,7 @@ impl Pool {
         };
         let members = instances.iter().map(AsRef::as_ref).zip(1..).map(member);
         let members = members.collect();
+        let has_hard_reset = instances[0].has_hard_reset();
         let crew = if instances.len() == 1 {
             Crew::One(instances.remove(0))
         } else {
@@ -96,7 +103,7 @@ impl Pool {
             let workers = instances.into_iter().enumerate().map(spawn).collect();
             Crew::Many { workers, replies }
         };
-        Self { interface, members, crew }
+        Self { interface, members, crew, has_hard_reset }
     }
 }
 
@@ -160,7 +167,7 @@ impl System for Pool {
         for member in &mut self.members {
             member.hard = true;
         }
-        true
+        self.has_hard_reset
     }
 
     fn name(&self, instance: usize) -> String {

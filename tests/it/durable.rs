@@ -104,7 +104,8 @@ fn a_killed_run_resumes_and_asks_nothing_again() {
     let stored: Vec<bool> = words(&log).iter().map(is_stored).collect();
     let check = stored.iter().take_while(|&&stored| stored).count();
     assert!((1..=12).contains(&check) && check < stored.len());
-    assert!(!stored[check..].contains(&true));
+    // The reset's audit comes last, with a word for each output of each input.
+    assert!(!stored[check..stored.len() - 4].contains(&true));
     sandbox.run(&RESUME, 2).says(&["no unfinished run"]);
 }
 

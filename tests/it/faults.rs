@@ -35,6 +35,17 @@ fn fails(sandbox: &Sandbox) -> Ran {
 }
 
 #[test]
+fn a_leak_that_no_input_undoes_gives_no_model() {
+    for writer in ["open", "close"] {
+        let script = format!(
+            "s=no; while read l; do case $l in {writer}) s=yes; echo ok;; reset) echo ok;; *) echo $s;; esac; done"
+        );
+        fails(&shell(&script, "[reset]\nsteps = [{ send = 'reset' }]"))
+            .says(&["\"no\"", "state behind"]);
+    }
+}
+
+#[test]
 fn a_wrong_value_is_shown_in_its_line() {
     for (rest, parts) in [
         ("[reply]\ntimeout = 2", ["line 9", "with its unit"]),

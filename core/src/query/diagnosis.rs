@@ -28,7 +28,9 @@ pub enum Cause {
         /// What had been sent before the reset at which it changed.
         before: Vec<String>,
     },
-    /// The same, where the first answer came from an earlier run.
+    /// The second answer comes only from a system that has just been restarted.
+    LastingLeak,
+    /// The answer changed from one that an earlier run got.
     Changed,
     /// Each copy of the system is steady, and those named here differ from the most.
     Copies(Vec<String>),
@@ -69,6 +71,10 @@ impl fmt::Display for Cause {
                 }
                 f.write_str("Likely cause: the reset leaves some state behind.")
             }
+            Self::LastingLeak => f.write_str(
+                "The second answer comes only after a hard reset.\n\
+                 Likely cause: the usual reset leaves some state behind.",
+            ),
             Self::Changed => f.write_str(
                 "Likely cause: the system has changed since its answers were stored. \
                  Put it back, or start a new run.",

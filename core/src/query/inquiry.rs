@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::ledger::{Doubt, Ledger};
 use super::tally::Tally;
 use super::wire::Wire;
-use super::{Cause, Diagnosis, Interface, Node, Reply, Request, Stop};
+use super::{Cause, Diagnosis, Interface, Node, Reply, Request, Stop, Tree};
 use crate::automata::{Input, Output, Word};
 
 /// How often a disputed word is run.
@@ -14,8 +14,8 @@ const REPEATS: usize = 20;
 const REPEATS_A_COPY: usize = 4;
 /// How many shorter words are tried for a diagnosis.
 const SHRINK_TRIES: usize = 40;
-/// How often an outvoted answer must come back after a restart to prove a leak.
-const RESTARTS: u32 = 3;
+/// How often an answer must come back after a restart to prove a leak.
+pub(super) const RESTARTS: u32 = 3;
 
 /// Settles a doubt, or says why the system is not deterministic. Afterwards no instance stands
 /// where it stood.
@@ -57,15 +57,28 @@ fn examine(node: Node, wire: &mut Wire, ledger: &mut Ledger) -> Result<(), Stop>
 
 /// An answer that came once and never again looks like noise, unless a restart brings it back.
 fn look_for_leak(node: Node, old: Output, wire: &mut Wire, ledger: &Ledger) -> Result<(), Stop> {
-    let request = Request::afresh(ledger.tree.word(node));
-    for _ in 0..RESTARTS {
-        if !wire.system.restart() || wire.insist(&request)?.last() != old {
-            return Ok(());
-        }
+    if !follows_restarts(node, old, wire, &ledger.tree)? {
+        return Ok(());
     }
     let (tally, new) = (ledger.tally(node), ledger.tree.output(node));
     let votes = [(old, tally.count(old) + RESTARTS), (new, tally.count(new))];
     Err(change(node, votes, wire, ledger))
+}
+
+/// Whether a node's word ends in `output` each time that it is the first after a restart.
+pub(super) fn follows_restarts(
+    node: Node,
+    output: Output,
+    wire: &mut Wire,
+    tree: &Tree,
+) -> Result<bool, Stop> {
+    let request = Request::afresh(tree.word(node));
+    for _ in 0..RESTARTS {
+        if !wire.system.restart() || wire.insist(&request)?.last() != output {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 /// The diagnosis for one steady answer that has given way to another.

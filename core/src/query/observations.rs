@@ -302,6 +302,12 @@ impl<'a> Observations<'a> {
         verify::verify(&self.ledger.tree, &mut self.wire)
     }
 
+    /// Replays a sample of the tree on a restarted system, to see that the reset leaves nothing.
+    pub fn audit_reset(&mut self) -> Result<(), Stop> {
+        self.positions.fill(None);
+        verify::audit_reset(&self.ledger.tree, &mut self.wire)
+    }
+
     fn phase(&self) -> Phase {
         self.wire.meter.monitor.phase()
     }

@@ -1,10 +1,11 @@
-//! The check that answers from a journal are those of the system at hand.
+//! Replays samples of the tree, to see that its answers are those of the system at hand.
 
 use std::collections::BTreeSet;
 
-use rustc_hash::FxHashMap;
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
 
-use super::inquiry::diagnose;
+use super::inquiry::{RESTARTS, diagnose, follows_restarts};
 use super::wire::Wire;
 use super::{Cause, Node, Request, Sort, Stop, Tree};
 use crate::automata::{Id, Output};
@@ -19,8 +20,8 @@ const LENGTH: usize = 20;
 /// How often another answer must come before it counts.
 const REPEATS: u32 = 4;
 
-/// Replays a sample of the tree, and records nothing. One answer that had come only once may
-/// differ, for it could have been noise.
+/// Checks answers from a journal. One that had come only once may differ, for it could have been
+/// noise.
 pub(super) fn verify(tree: &Tree, wire: &mut Wire) -> Result<(), Stop> {
     let mut excused = None;
     for end in sample(tree, wire.interface.sort) {
@@ -37,22 +38,58 @@ pub(super) fn verify(tree: &Tree, wire: &mut Wire) -> Result<(), Stop> {
     Ok(())
 }
 
-/// The shortest word for each pair of a last input and its output, and some words from all over.
-fn sample(tree: &Tree, sort: Sort) -> BTreeSet<Node> {
-    let is_answered = |&node: &Node| tree.output(node) != Output::NONE;
-    let mut depths = vec![0u8; tree.len()];
-    let mut shortest = FxHashMap::default();
-    for (parent, a, node) in tree.edges(0) {
-        let depth = depths[parent.index()].saturating_add(1);
-        depths[node.index()] = depth;
-        if is_answered(&node) {
-            let best = shortest.entry((a, tree.output(node)));
-            let best = best.or_insert((depth, node));
-            *best = (depth, node).min(*best);
+/// Looks for state that outlasts every reset and that no input undoes, and so causes no conflict.
+///
+/// An answer that shows such state first came after the input that left it. So on a restarted
+/// system the answers are asked for in the opposite order.
+pub(super) fn audit_reset(tree: &Tree, wire: &mut Wire) -> Result<(), Stop> {
+    if !wire.system.restart() {
+        return Ok(());
+    }
+    let finals = wire.interface.finals.clone();
+    let was_sent =
+        |&node: &Node| !tree.path(node).skip(1).any(|up| finals.contains(&tree.output(up)));
+    for end in witnesses(tree, &depths(tree)).into_iter().rev().filter(was_sent) {
+        if let Some((node, fresh)) = deviation(tree, end, wire)?
+            && follows_restarts(node, fresh, wire, tree)?
+        {
+            let votes = [(tree.output(node), tree.sightings(node).into()), (fresh, RESTARTS + 1)];
+            let cause = |answers: &[_]| match Cause::evident(answers) {
+                Some(Cause::Counter) => Cause::Counter,
+                _ => Cause::LastingLeak,
+            };
+            return Err(diagnose(&wire.interface, &tree.word(node), &votes, cause));
         }
     }
-    let mut distinct: Vec<_> = shortest.into_values().map(|(_, node)| node).collect();
-    distinct.sort_unstable();
+    Ok(())
+}
+
+fn depths(tree: &Tree) -> Vec<u8> {
+    let mut depths = vec![0u8; tree.len()];
+    for (parent, _, node) in tree.edges(0) {
+        depths[node.index()] = depths[parent.index()].saturating_add(1);
+    }
+    depths
+}
+
+/// The shortest word for each pair of a last input and its output, in the order in which the pairs
+/// were first seen.
+fn witnesses(tree: &Tree, depths: &[u8]) -> Vec<Node> {
+    let mut shortest = IndexMap::<_, _, FxBuildHasher>::default();
+    for (_, a, node) in tree.edges(0).filter(|edge| tree.output(edge.2) != Output::NONE) {
+        let best = shortest.entry((a, tree.output(node))).or_insert(node);
+        if depths[node.index()] < depths[best.index()] {
+            *best = node;
+        }
+    }
+    shortest.into_values().collect()
+}
+
+/// Some of the witnesses, and some words from all over.
+fn sample(tree: &Tree, sort: Sort) -> BTreeSet<Node> {
+    let is_answered = |&node: &Node| tree.output(node) != Output::NONE;
+    let depths = depths(tree);
+    let distinct = witnesses(tree, &depths);
     let stride = distinct.len().div_ceil(DISTINCT).max(1);
 
     let count = (tree.len() / SPACING).min(SPREAD);

@@ -268,6 +268,27 @@ fn an_answer_that_only_a_restart_brings_back_is_a_leak() {
 }
 
 #[test]
+fn a_leak_that_no_input_undoes_is_found() {
+    // One state, in which each input has an output of its own.
+    let mut machine = Machine::new(Kind::Mealy, 4);
+    let state = machine.add_state(Output::NONE);
+    machine.inputs().for_each(|a| machine.set_output(state, a, Output::new(a.index())));
+    let pairs = machine.inputs().flat_map(|a| machine.inputs().map(move |b| (a, b)));
+    let mut unnoticed = 0;
+    for (writer, reader) in pairs.filter(|(a, b)| a != b) {
+        let mut written = false;
+        let found = diagnosis(learn(Rigged::new(&machine, |moment| {
+            written &= !(moment.fresh && moment.word.len() == 1);
+            written |= moment.word.last() == Some(&writer);
+            garbled(moment.output, written && moment.word.last() == Some(&reader))
+        })));
+        assert!(matches!(found.cause, Cause::LeakingReset { .. } | Cause::LastingLeak), "{found}");
+        unnoticed += usize::from(found.cause == Cause::LastingLeak);
+    }
+    assert!(unnoticed > 0, "some writer comes before its reader");
+}
+
+#[test]
 fn a_copy_that_disagrees_is_named() {
     let machine = machine(Kind::Mealy, 5);
     for odd in [0, 5] {
