@@ -39,7 +39,7 @@ impl Table {
         let growth = large[0] / small[0];
         let gap = large[1..].iter().map(|time| time / large[0]).reduce(f64::max);
         let gap = gap.map(|gap| format!("{gap:.2}")).unwrap_or_default();
-        println!("| {name} | {size} {unit} | {cells} | {growth:.0} | {gap} |");
+        println!("| {name} | {size} {unit} | {cells} | {growth:.1} | {gap} |");
     }
 }
 
