@@ -27,7 +27,7 @@ const HEAVY_RELIANCE: u32 = 3;
 const LONGEST_QUEUE: u64 = 16;
 /// The backing, for each instance, that lengthens its queue by one test. What waits behind a
 /// failing test is wasted, so queues start short.
-const BACKING_A_PLACE: u64 = 50;
+const BACKING_A_PLACE: u64 = 25;
 
 /// A word to run from a known place.
 #[derive(Clone, Debug, Default)]

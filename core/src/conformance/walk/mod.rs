@@ -35,6 +35,8 @@ const HALF_LATE: f64 = 3.0;
 const INHERITED: f64 = 0.75;
 /// What a test that ends in "don't care" counts for.
 const BLANK_WORTH: f64 = 0.2;
+/// How long a chain may be at first, where several run at once.
+const FIRST_CHAIN: f64 = 20.0;
 /// What the sweep over all short words may cost. With two inputs that reaches a length of 8.
 const SWEEP: usize = 2400;
 /// Where it ends if there is just one input.
@@ -135,7 +137,7 @@ fn longest_chain(observations: &Observations, reset_cost: ResetCost, spent: f64)
     }
     if observations.batch_size() > 1 {
         // What runs beside a failing test is wasted, so batches start small.
-        longest = longest.min(spent / (2 * observations.positions().len()) as f64);
+        longest = longest.min(FIRST_CHAIN + spent / (2 * observations.positions().len()) as f64);
     }
     longest as usize
 }
