@@ -2,7 +2,7 @@
 
 use myhill_core::Rng;
 use myhill_core::automata::{Id, Input, Kind, Machine, Output, State, Word, random};
-use myhill_core::conformance::{Guarantee, OracleName, Setup};
+use myhill_core::conformance::{Guarantee, Oracle, OracleName, Setup, Walk};
 use myhill_core::experiment::simulate;
 use myhill_core::learn::LearnerName;
 use myhill_core::query::Observations;
@@ -105,6 +105,23 @@ fn the_defaults_find_a_keyword_of_8_letters() {
             assert_eq!(difference(&model, &outcome.model.unwrap()), None, "{bits:b}");
         }
     }
+}
+
+#[test]
+fn walks_reset_less_where_that_is_dear() {
+    let machine = random::machine(&mut Rng::seed_from_u64(0), Kind::Mealy, 12, 6, 3).minimize();
+    let model = random::named(&machine);
+    let [cheap, dear] = [1.0, 100.0].map(|reset_cost| {
+        let mut system = Simulation::new(&model, Kind::Mealy);
+        let mut observations = Observations::new(&mut system);
+        let mut walk = Walk::new(&Setup { reset_cost, ..Setup::default() });
+        assert_eq!(walk.counterexample(&mut observations, &model.automaton).unwrap(), None);
+        observations.cost()
+    });
+    assert!(
+        3 * dear.resets < cheap.resets && 3 * dear.inputs > 2 * cheap.inputs,
+        "{cheap:?} {dear:?}"
+    );
 }
 
 #[test]

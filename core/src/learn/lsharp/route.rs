@@ -43,23 +43,23 @@ impl Router {
         self.search += 1;
         self.reached.resize(folding.states(), (0, None));
         self.reached[start.index()] = (self.search, None);
+        let transitions = |q| Input::range(folding.inputs).map(move |a| folding.transition(q, a));
+        // A state is looked at when it is reached, so the last and widest level is never expanded.
+        let mut found = transitions(start).find(|&t| open(t)).filter(|_| longest > 0);
         let mut queue = std::collections::VecDeque::from([(start, 1)]);
-        while let Some((state, length)) = queue.pop_front().filter(|entry| entry.1 <= longest) {
-            for t in Input::range(folding.inputs).map(|a| folding.transition(state, a)) {
-                if open(t) {
-                    let earlier = |&t: &Transition| self.reached[folding.source(t).0.index()].1;
-                    let mut path: Vec<_> = std::iter::successors(Some(t), earlier).collect();
-                    path.reverse();
-                    return Some(path);
-                }
-                if let Some(target) =
-                    folding.target(t).filter(|q| self.reached[q.index()].0 != self.search)
-                {
-                    self.reached[target.index()] = (self.search, Some(t));
-                    queue.push_back((target, length + 1));
-                }
-            }
+        while found.is_none() {
+            let (state, length) = queue.pop_front().filter(|entry| entry.1 < longest)?;
+            found = transitions(state).find_map(|t| {
+                let target =
+                    folding.target(t).filter(|q| self.reached[q.index()].0 != self.search)?;
+                self.reached[target.index()] = (self.search, Some(t));
+                queue.push_back((target, length + 1));
+                transitions(target).find(|&t| open(t))
+            });
         }
-        None
+        let earlier = |&t: &Transition| self.reached[folding.source(t).0.index()].1;
+        let mut path: Vec<_> = std::iter::successors(found, earlier).collect();
+        path.reverse();
+        Some(path)
     }
 }
