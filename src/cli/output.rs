@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use indicatif::MultiProgress;
 use tempfile::NamedTempFile;
@@ -14,14 +15,22 @@ use super::Failure;
 /// The live part of stderr, which must make way for each line that is written there.
 pub(super) static SCREEN: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
+static READER_GONE: AtomicBool = AtomicBool::new(false);
+
+/// Whether nobody reads stdout any more.
+pub(super) fn reader_gone() -> bool {
+    READER_GONE.load(Ordering::Relaxed)
+}
+
 /// Writes a result to stdout. A reader that has gone is no error.
 pub(super) fn print(bytes: impl AsRef<[u8]>) -> Result<(), Failure> {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(bytes.as_ref()).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Failure::unfinished(format!("stdout: {error}")))
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {
+            READER_GONE.store(true, Ordering::Relaxed);
+            Ok(())
         }
-        _ => Ok(()),
+        result => result.map_err(|error| Failure::unfinished(format!("stdout: {error}"))),
     }
 }
 

@@ -49,6 +49,17 @@ fn probe_takes_inputs_from_stdin() {
 }
 
 #[test]
+fn probe_ends_when_its_reader_has_gone() {
+    let sandbox = shell(DOOR, "");
+    let mut probe = sandbox.command(&["probe", "job.toml"]);
+    let mut child = probe.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    drop(child.stdout.take());
+    let mut stdin = child.stdin.take().unwrap();
+    while stdin.write_all(b"OPEN\n").is_ok() {}
+    assert!(child.wait().unwrap().success());
+}
+
+#[test]
 fn probe_escapes_control_bytes() {
     let shown =
         shell(r"read l; printf '\033[2J\n'", "").run(&["probe", "job.toml", "OPEN"], 0).stdout;

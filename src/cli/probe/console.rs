@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 use super::driver::{Driver, LINGER, spell};
 use crate::adapters::config::Rule;
 use crate::adapters::{Blueprint, Exchange, escape};
-use crate::cli::output::{print, printable, say};
+use crate::cli::output::{print, printable, reader_gone, say};
 use crate::cli::{Exit, Failure};
 
 pub(super) struct Console<'a> {
@@ -46,7 +46,7 @@ impl<'a> Console<'a> {
             if person {
                 print("> ")?;
             }
-            let Some(line) = lines.next() else {
+            let Some(line) = lines.next().filter(|_| !reader_gone()) else {
                 return Ok(());
             };
             let line = line.map_err(|error| Failure::usage(format!("stdin: {error}")))?;
