@@ -45,7 +45,7 @@ pub struct Report {
     pub steps: Vec<Step>,
     /// The result for each property that was checked.
     pub properties: Vec<PropertyResult>,
-    /// What the tests prove, if they found no difference.
+    /// What the tests prove, if they came to an end and found no difference.
     pub guarantee: Guarantee,
     /// Whether only the properties were checked, on the model alone.
     pub offline: bool,
@@ -99,6 +99,9 @@ impl Report {
         } else {
             Verdict::Same
         };
+        if matches!(self.verdict, Verdict::Different | Verdict::Unfinished) {
+            self.guarantee = Guarantee::None;
+        }
         self.error = error;
     }
 }
@@ -215,5 +218,4 @@ fn describe(observations: &Observations, model: &Automaton, word: &Word, report:
     let names = (&interface.inputs, &*interface.outputs.lock());
     report.steps = step::steps(names, word, &step::answers(model, word), &actual);
     report.witness = Some(interface.inputs.spell(word));
-    report.guarantee = Guarantee::None;
 }
