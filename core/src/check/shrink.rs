@@ -1,6 +1,6 @@
 //! Makes sure of a difference between a system and a model, and shortens it.
 
-use crate::automata::{Automaton, Id, Input, State, Word};
+use crate::automata::{Automaton, Id, Input, Kind, State, Word};
 use crate::conformance::{first_failure, guide};
 use crate::query::{Node, Observations, Stop};
 
@@ -35,6 +35,10 @@ pub fn persist<T>(mut attempt: impl FnMut() -> Result<T, Stop>) -> Result<T, Sto
 
 /// Replays a word from the tree until its answer has come [`SIGHTINGS`] times, or is revised.
 pub fn insist(observations: &mut Observations, word: &[Input]) -> Result<(), Stop> {
+    // A Mealy machine gives the empty word no answer that could come again.
+    if word.is_empty() && observations.interface().kind == Kind::Mealy {
+        return Ok(());
+    }
     let Some(mut node) = observations.tree().find(Node::ROOT, word) else {
         return Ok(());
     };

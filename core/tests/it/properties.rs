@@ -125,6 +125,7 @@ fn learning_stops_for_the_systems_violations_and_not_for_a_hypothesiss() {
         (json!({"never": z}), "i j i"),
         (json!({"always": {"inputs": ["j"], "outputs": ["x"]}}), "i j"),
         (json!({"reachable": {"outputs": ["y"]}}), "i j"),
+        (json!({"reachable": {"outputs": ["w"]}}), ""),
     ] {
         let Err(Stop::Violated { word, .. }) = learn(&system, property) else {
             panic!("no violation by {expected}");
