@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::args::{SystemArgs, TestingArgs};
 use super::model::{Format, ReadingArgs, draw};
-use super::output::{check_distinct, check_writable, print, print_json, say, write_file};
+use super::output::{check_writable, print, print_json, say, write_file};
 use super::progress::Progress;
 use super::remote::{self, DaemonArgs};
 use super::{Exit, Failure};
@@ -86,7 +86,6 @@ impl Args {
 pub(super) fn run(args: Args) -> Result<Exit, Failure> {
     for path in args.junit.iter().chain(&args.html) {
         check_writable(path)?;
-        check_distinct(path, std::iter::once(&args.against).chain(&args.system.job))?;
     }
     let reading = ReadingArgs { kind: args.testing.kind, initial: args.initial.clone() };
     let document = reading.read(&args.against)?;

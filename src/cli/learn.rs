@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::args::{SystemArgs, TestingArgs, one_of};
 use super::model::Format;
-use super::output::{check_distinct, check_writable, print, print_json, say, write_file};
+use super::output::{check_writable, print, print_json, say, write_file};
+use super::overwrite::is_same_file;
 use super::progress::Progress;
 use super::remote::{self, DaemonArgs};
 use super::summary::summary;
@@ -131,8 +132,6 @@ pub(super) fn run(mut args: Args) -> Result<Exit, Failure> {
             )));
         }
         check_writable(path)?;
-        let SystemArgs { job, simulate, samples, .. } = &args.system;
-        check_distinct(path, job.iter().chain(simulate).chain(samples))?;
     }
     let progress = Progress::start()?;
     let report = match args.remote.daemon {
@@ -240,7 +239,9 @@ fn remove_hypothesis(output: &Path, args: &Args) {
     };
     let document = |text: String| format::read(&text, &Default::default()).ok();
     let stale = read_text(path).ok().and_then(document).is_some_and(|old| old.unfinished);
-    if stale && check_distinct(path, args.from.iter().chain(&args.system.simulate)).is_ok() {
+    if stale
+        && !args.from.iter().chain(&args.system.simulate).any(|input| is_same_file(input, path))
+    {
         // The model is safe, and a file that stays does no harm.
         let _ = fs::remove_file(path);
     }

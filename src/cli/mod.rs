@@ -9,6 +9,7 @@ mod learn;
 mod logging;
 mod model;
 mod output;
+mod overwrite;
 mod probe;
 mod progress;
 mod remote;
@@ -21,7 +22,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::job::Invalid;
 
@@ -108,8 +109,12 @@ impl From<Invalid> for Failure {
 
 /// Runs the command that the process was given.
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
-    let result = cli.logging.start().and_then(|()| run(cli.command));
+    let matches = Cli::command().get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let result = (matches.subcommand())
+        .map_or(Ok(()), |(_, arguments)| overwrite::check(arguments))
+        .and_then(|()| cli.logging.start())
+        .and_then(|()| run(cli.command));
     let exit = result.unwrap_or_else(|failure| {
         output::say(&format!("error: {}", failure.message));
         failure.exit

@@ -3,7 +3,7 @@
 use std::fs::{self, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -72,21 +72,6 @@ pub(super) fn check_writable(path: &Path) -> Result<(), Failure> {
         };
         Failure::usage(format!("cannot write {}: {cause}", path.display()))
     })
-}
-
-/// Fails if writing `output` would replace a file that the command reads.
-pub(super) fn check_distinct<'a>(
-    output: &Path,
-    inputs: impl IntoIterator<Item = &'a PathBuf>,
-) -> Result<(), Failure> {
-    let same = |input: &PathBuf| matches!((input.canonicalize(), output.canonicalize()), (Ok(a), Ok(b)) if a == b);
-    if inputs.into_iter().any(same) {
-        return Err(Failure::usage(format!(
-            "{} is an input, and would be overwritten",
-            output.display()
-        )));
-    }
-    Ok(())
 }
 
 /// Writes a file, which appears whole or not at all.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::model::{Format, ReadingArgs, draw};
-use super::output::{check_distinct, check_writable, print, write_file};
+use super::output::{check_writable, print, write_file};
 use super::{Exit, Failure};
 use crate::format::{Document, dot, json};
 use crate::job::{self, read_text};
@@ -47,7 +47,6 @@ pub(super) fn run(mut args: Args) -> Result<Exit, Failure> {
     }
     if let Some(path) = &args.output {
         check_writable(path)?;
-        check_distinct(path, std::iter::once(&args.model).chain(&args.run))?;
     }
     let document = &args.reading.read(&args.model)?;
     let run = args.run.as_deref().map(read_run).transpose()?;

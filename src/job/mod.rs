@@ -17,6 +17,8 @@ pub use runner::Plan;
 pub use settings::{Duration, Learn, Limits};
 pub use target::{Subject, Target};
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
 use crate::automata::{Alphabet, Input};
@@ -40,6 +42,22 @@ pub struct Job {
 }
 
 impl Job {
+    /// What the job may name as a file: the words of its commands, and its properties' automata.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let Subject::Described { config, directory } = &self.subject else {
+            return Vec::new();
+        };
+        let steps = config.reset.steps.iter().chain(&config.reset.hard);
+        let words = (config.system.subprocess.iter().flat_map(|program| &program.command))
+            .chain(config.system.acceptor.iter().flat_map(|program| &program.command))
+            .chain(&config.server.command)
+            .chain(steps.flat_map(|step| &step.run));
+        // A name may be part of a word, as in `--config=FILE` or a line for `sh -c`.
+        let names = words.flat_map(|word| word.split([' ', '\n', '=', ';']).chain([&**word]));
+        let automata = self.properties.iter().filter_map(|property| property.forbidden.as_deref());
+        names.chain(automata).map(|name| directory.join(name)).collect()
+    }
+
     /// Checks the settings and the description of a real system.
     fn validate(&self) -> Result<(), Invalid> {
         self.learn.validate()?;

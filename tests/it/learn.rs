@@ -148,10 +148,26 @@ fn what_cannot_work_is_refused_before_any_query() {
 }
 
 #[test]
-fn the_job_file_is_never_overwritten() {
+fn no_input_is_overwritten() {
     let sandbox = door("");
-    sandbox.run(&["learn", "job.toml", "-o", "./job.toml"], 2).says(&["would be overwritten"]);
-    assert_eq!(sandbox.read("job.toml"), DOOR_JOB);
+    sandbox.run(&["learn", "job.toml", "-o", "m.dot"], 0);
+    let contents = || ["job.toml", "door.sh", "m.dot"].map(|name| sandbox.read(name));
+    let before = contents();
+    for line in [
+        "learn job.toml -o ./job.toml",
+        "learn job.toml -o door.sh",
+        "learn job.toml --from m.dot --transcript m.dot",
+        "--transcript job.toml learn job.toml",
+        "check job.toml --against m.dot --transcript m.dot",
+        "check job.toml --against m.dot --junit door.sh",
+        "check --simulate door.sh --against m.dot --html door.sh",
+        "probe job.toml OPEN --transcript door.sh",
+        "show m.dot -o m.dot",
+    ] {
+        sandbox.run(&line.split(' ').collect::<Vec<_>>(), 2).says(&["would be overwritten"]);
+        assert_eq!(contents(), before, "{line}");
+    }
+    sandbox.run(&["learn", "job.toml", "--from", "m.dot", "-o", "m.dot"], 0);
 }
 
 #[test]
