@@ -31,6 +31,8 @@ pub(crate) struct Connection {
     /// How much of the buffer has been consumed.
     start: usize,
     limit: usize,
+    /// How many bytes have been sent.
+    written: u64,
     /// The system will send no more.
     ended: bool,
     /// Something was received since the last write, which would have acknowledged it.
@@ -40,7 +42,15 @@ pub(crate) struct Connection {
 impl Connection {
     /// `limit` bounds the unread bytes.
     pub fn new(link: Box<dyn Link>, limit: usize) -> Self {
-        Self { link, buffer: Vec::new(), start: 0, limit, ended: false, unacknowledged: false }
+        Self {
+            link,
+            buffer: Vec::new(),
+            start: 0,
+            limit,
+            written: 0,
+            ended: false,
+            unacknowledged: false,
+        }
     }
 
     pub fn unread(&self) -> &[u8] {
@@ -69,6 +79,7 @@ impl Connection {
             match rustix::io::write(writer, piece) {
                 Ok(written) => {
                     bytes = &bytes[written..];
+                    self.written += written as u64;
                     self.unacknowledged = false;
                     if let Some(delay) = delay {
                         Deadline::after(delay, deadline.cancel).sleep()?;
@@ -116,6 +127,10 @@ impl Connection {
                     Ok(Arrival::Bytes)
                 };
             }
+        }
+        // An end that no input caused is not behaviour, whatever `reply.closed` says.
+        if self.written > 0 && self.link.left_unread() == Some(self.written) {
+            return Err(Cause::EndedEarly);
         }
         Ok(Arrival::Closed)
     }

@@ -43,7 +43,9 @@ impl Fault {
     ) -> Self {
         let mut message = format!("{system}, {phase}: {cause}");
         // A last word before an exit, or the start of a reply whose rest came late.
-        if matches!(cause, Cause::Closed | Cause::Unread(_)) && !exchange.earlier.is_empty() {
+        if matches!(cause, Cause::Closed | Cause::EndedEarly | Cause::Unread(_))
+            && !exchange.earlier.is_empty()
+        {
             message += &format!("\n  earlier:  {}", excerpt(&exchange.earlier));
         }
         if !(exchange.sent.is_empty() && exchange.received.is_empty()) {
@@ -74,6 +76,8 @@ pub(crate) enum Cause {
     Timeout { what: String, limit: Duration },
     #[error("the system closed the connection")]
     Closed,
+    #[error("the program ended before it had read any input")]
+    EndedEarly,
     #[error("the system sent more than was expected: {}", excerpt(.0))]
     Unread(Vec<u8>),
     #[error("the reply is longer than the limit of {0} bytes")]
@@ -102,6 +106,7 @@ impl Cause {
             }
             Self::NoReply(_) => "[reply] says where a reply ends; these bytes did not end one",
             Self::Closed => "if closing is part of its behaviour, set `reply.closed`",
+            Self::EndedEarly => "check its arguments; it must read its inputs on stdin",
             Self::Unread(_) => {
                 "these bytes would shift every later output; a banner or a first prompt needs `reply.greeting`, \
                  and a reply of several frames `reply.until`, `prompt` or `barrier`"

@@ -75,6 +75,11 @@ pub(crate) trait Link: Send {
         Err(Cause::Unusable("only a serial port has control lines".into()))
     }
 
+    /// How many of the bytes sent the system left unread when it closed the link, if that is known.
+    fn left_unread(&self) -> Option<u64> {
+        None
+    }
+
     /// The process that is the system.
     fn process(&self) -> Option<&Process> {
         None

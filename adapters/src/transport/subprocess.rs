@@ -4,7 +4,8 @@ use std::io::{self, PipeReader, PipeWriter};
 use std::os::fd::{AsFd, BorrowedFd};
 
 use pty_process::blocking::{Command, Pty};
-use rustix::io::ioctl_fionbio;
+use rustix::fs::{Mode, OFlags};
+use rustix::io::{ioctl_fionbio, ioctl_fionread};
 use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
 
 use super::{Link, Scopes, Transport};
@@ -55,6 +56,8 @@ impl Transport for Subprocess {
 struct Pipes {
     process: Process,
     stdin: Option<PipeWriter>,
+    /// The child's end of that, to see what it has not read.
+    backlog: PipeReader,
     stdout: PipeReader,
 }
 
@@ -69,8 +72,9 @@ impl Pipes {
         } else {
             io::pipe().map(|(reader, writer)| (Some(reader), writer))?
         };
+        let backlog = its_stdin.try_clone()?;
         let process = host.spawn(invocation, its_stdin.into(), its_stdout, its_stderr, messages)?;
-        Ok(Self { process, stdin: Some(stdin), stdout })
+        Ok(Self { process, stdin: Some(stdin), backlog, stdout })
     }
 }
 
@@ -85,6 +89,10 @@ impl Link for Pipes {
 
     fn finish(&mut self) {
         self.stdin = None;
+    }
+
+    fn left_unread(&self) -> Option<u64> {
+        ioctl_fionread(&self.backlog).ok()
     }
 
     fn process(&self) -> Option<&Process> {
@@ -133,6 +141,15 @@ impl Link for Terminal {
     fn finish(&mut self) {
         // Ctrl-D. If the write fails, the child is gone already.
         let _ = rustix::io::write(&self.pty, b"\x04");
+    }
+
+    fn left_unread(&self) -> Option<u64> {
+        // Held open all along, the child's side would hide the child's end.
+        let name = rustix::pty::ptsname(&self.pty, Vec::new()).ok()?;
+        let flags = OFlags::RDONLY | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        let pts = rustix::fs::open(name, flags, Mode::empty()).ok()?;
+        let read = || rustix::io::read(&pts, &mut [0; 4096]).ok().filter(|&length| length > 0);
+        Some(std::iter::from_fn(read).sum::<usize>() as u64)
     }
 
     fn process(&self) -> Option<&Process> {
