@@ -43,8 +43,10 @@ impl Fault {
     ) -> Self {
         let mut message = format!("{system}, {phase}: {cause}");
         // A last word before an exit, or the start of a reply whose rest came late.
-        if matches!(cause, Cause::Closed | Cause::EndedEarly | Cause::Unread(_))
-            && !exchange.earlier.is_empty()
+        if matches!(
+            cause,
+            Cause::Closed | Cause::EndedEarly | Cause::Unread(_) | Cause::Late { .. }
+        ) && !exchange.earlier.is_empty()
         {
             message += &format!("\n  earlier:  {}", excerpt(&exchange.earlier));
         }
@@ -80,6 +82,12 @@ pub(crate) enum Cause {
     EndedEarly,
     #[error("the system sent more than was expected: {}", excerpt(.0))]
     Unread(Vec<u8>),
+    #[error(
+        "a reply came after the `silence` of {} had run out for input {input}; left over: {}",
+        format_duration(*silence),
+        excerpt(bytes)
+    )]
+    Late { input: String, silence: Duration, bytes: Vec<u8> },
     #[error("the reply is longer than the limit of {0} bytes")]
     TooLong(usize),
     #[error("{0}")]
@@ -110,6 +118,9 @@ impl Cause {
             Self::Unread(_) => {
                 "these bytes would shift every later output; a banner or a first prompt needs `reply.greeting`, \
                  and a reply of several frames `reply.until`, `prompt` or `barrier`"
+            }
+            Self::Late { .. } => {
+                "raise `silence` above the time of the slowest reply, under [reply] or on that input"
             }
             Self::TooLong(_) => "if such replies are right, raise `reply.limit`",
             _ => return None,

@@ -32,6 +32,8 @@ pub struct Adapter {
     session: Session,
     health: Health,
     trial: Trial,
+    /// For the last two steps, the latest first: the input, if its `silence` ran out.
+    silent: [Option<usize>; 2],
     /// How long to wait before the next reset.
     pause: Duration,
     /// Buffers that are kept, so that a step need not allocate.
@@ -60,6 +62,7 @@ impl Adapter {
             session: Session::new(&plan, site, copy, cancel),
             health: Health::Unstarted,
             trial: Trial::new(plan.inputs.len()),
+            silent: [None; 2],
             pause: Duration::ZERO,
             message: Vec::new(),
             output: String::new(),
@@ -154,6 +157,7 @@ impl Adapter {
             self.health = Health::Sound;
             self.pause = Duration::ZERO;
             self.trial.reset();
+            self.silent = [None, self.silent[0].filter(|_| !hard)];
             return Ok(output);
         };
         self.pause = (2 * self.pause).clamp(PAUSES.0, PAUSES.1);
@@ -203,6 +207,8 @@ impl Adapter {
             Request::Close
         };
         session.read(plan, slot, request, patience)?;
+        let ran_out = session.reply.frames.is_empty() && !session.exchange.waited.is_zero();
+        self.silent = [ran_out.then_some(number), self.silent[0]];
         output.clear();
         session.name(plan, output);
         if plan.observed.len() > 1 {
@@ -268,10 +274,23 @@ impl Adapter {
         if matches!(cause, Cause::Unread(_)) {
             self.trial.fail();
         }
+        let late = self.late_reply(cause);
+        let cause = late.as_ref().unwrap_or(cause);
         let session = &self.session;
         let system = self.plan.transport.title(session.copy, &session.host.values);
         let reports = (!matches!(cause, Cause::Cancelled)).then(|| session.reports());
         Fault::new(cause, &system, phase, &session.exchange, reports.into_iter().flatten())
+    }
+
+    /// Explains a surplus that follows a silence. The late reply may have passed for the next
+    /// step's, whose own is then left over.
+    fn late_reply(&self, cause: &Cause) -> Option<Cause> {
+        let Cause::Unread(bytes) = cause else {
+            return None;
+        };
+        let input = &self.plan.inputs[self.silent[0].or(self.silent[1])?];
+        let silence = input.patience.silence?;
+        Some(Cause::Late { input: input.name.clone(), silence, bytes: bytes.clone() })
     }
 }
 

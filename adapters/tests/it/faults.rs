@@ -80,6 +80,16 @@ fn a_late_reply_is_never_credited_to_another_input() {
 }
 
 #[test]
+fn a_reply_after_the_silence_is_blamed_on_it() {
+    // The reply to A comes only once B has been sent.
+    let script = r"while read l; do [ $l = a ] || printf 'late\nown\n'; done";
+    let rest = "[inputs]\nA = { send = 'a', silence = '20ms' }\nB = 'b'";
+    let mut system = System::new(&shell(script, rest));
+    assert_mentions(&system.fault("A B"), &["after the `silence` of 20ms", "input A", "raise"]);
+    assert_mentions(&system.fault("B"), &["more than was expected"]);
+}
+
+#[test]
 fn an_endless_reply_stops_at_the_limit_or_the_deadline() {
     let flood = shell("read l; yes", &format!("{A}[reply]\nuntil = 'never'\ntimeout = '1m'"));
     let message = System::new(&flood).fault("A");
