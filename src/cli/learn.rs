@@ -203,7 +203,7 @@ fn deliver(args: &Args, mut report: Report) -> Result<Exit, Failure> {
     if report.run.is_some() && !matches!(report.status, Status::Done | Status::Violated) {
         lines.push("The answers so far are kept; --resume goes on from them.".to_owned());
     }
-    if let Some(word) = &report.witness {
+    if let Some(word) = report.witness.as_ref().filter(|word| !word.is_empty()) {
         lines.push(format!("The inputs that show it: {}", word.join(" ")));
     }
     if let Some(error) = report.error.as_ref().filter(|_| report.status != Status::Cancelled) {

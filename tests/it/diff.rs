@@ -65,7 +65,7 @@ fn flags_fill_in_what_a_file_lacks() {
         sandbox.run(&[&diff[..], &[initial]].concat(), code);
     }
     sandbox.run(&["diff", "old.dot", "none.dot"], 2).says(&["none.dot"]);
-    sandbox.run(&["diff", "old.dot", "new.dot", "-o", "new.dot"], 2).says(&["svg, png or html"]);
+    sandbox.run(&["diff", "old.dot", "new.dot", "-o", "out.dot"], 2).says(&["svg, png or html"]);
 }
 
 #[test]

@@ -134,6 +134,7 @@ fn each_message_under_troubleshooting_can_be_provoked() {
         ("printf '> '", impatient),
         ("printf 'one\\ntwo\\n'", ""),
         ("exit", ""),
+        ("[ $l = A ] || printf 'late\\nown\\n'", "reply.silence = '200ms'"),
         ("echo $$", ""),
         (leaky, ""),
         ("[ $l = A ] && n=$((n + 1)); echo ${n:-0}", "limits.states = 30"),
@@ -145,6 +146,8 @@ fn each_message_under_troubleshooting_can_be_provoked() {
         sandbox.write("job.toml", &job);
         provoke("learn job.toml");
     }
+    sandbox.write("job.toml", "inputs = ['A']\nsystem.subprocess.command = ['/bin/sh', '-c', ':']");
+    provoke("learn job.toml");
     sandbox.write("job.toml", "inputs = ['A', 'B']\nsystem.subprocess.command = ['sh door.sh']");
     for args in [
         "learn job.toml --resume",
