@@ -1,7 +1,7 @@
 //! Runs and their observations on disk.
 //!
-//! Each run is a directory with an SQLite file of its own, so that damage to one harms no other and removing
-//! one frees its space. The process that works on a run holds a lock on its directory.
+//! Each run is a directory with an SQLite file of its own, so that damage to one harms no other and
+//! removing one frees its space. The process that works on a run holds a lock on its directory.
 
 mod journal;
 mod run;

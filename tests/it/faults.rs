@@ -46,6 +46,36 @@ fn a_leak_that_no_input_undoes_gives_no_model() {
 }
 
 #[test]
+fn an_id_from_the_start_of_the_process_gives_no_model() {
+    let script = "while read l; do echo session $$; done";
+    fails(&shell(script, "[reset]\nsteps = [{ send = 'reset' }]"))
+        .says(&["a counter or a timestamp"]);
+}
+
+#[test]
+fn a_leak_that_only_changes_a_target_is_neither_learned_nor_a_regression() {
+    // `go` starts it only once it is armed, which the reset should undo.
+    let script = |reset: &str| {
+        format!(
+            "while read l; do x=ok; case $l in reset) {reset};; arm) a=on;; go) s=${{s:-$a}};; \
+             force) s=on;; stop) s=;; *) x=is$s;; esac; echo $x; done"
+        )
+    };
+    let job = "inputs = ['arm', 'force', 'go', 'stop', 'status']\n\
+               system.subprocess.command = ['sh', 'box.sh']\nreset.steps = [{ send = 'reset' }]";
+    let sandbox = Sandbox::new(&[("job.toml", job), ("box.sh", &script("s=; a="))]);
+    assert_eq!(
+        sandbox.run(&["learn", "job.toml", "-o", "sound.dot", "--json"], 0).json()["states"],
+        4
+    );
+    sandbox.write("box.sh", &script("s="));
+    for seed in ["0", "1", "2", "3", "4"] {
+        sandbox.run(&["learn", "job.toml", "--seed", seed], 3).says(&["state behind"]);
+    }
+    sandbox.run(&["check", "job.toml", "--against", "sound.dot"], 3).says(&["state behind"]);
+}
+
+#[test]
 fn a_wrong_value_is_shown_in_its_line() {
     for (rest, parts) in [
         ("[reply]\ntimeout = 2", ["line 9", "with its unit"]),

@@ -184,7 +184,15 @@ impl Check<'_> {
             return Ok(());
         };
         observations.set_phase(Phase::Confirming);
-        let shrunk = shrink(observations, model, &mut word);
+        let mut shrunk = shrink(observations, model, &mut word);
+        if shrunk.is_ok() {
+            let end = observations.tree().find(Node::ROOT, &word);
+            shrunk = observations.audit_reset(end.as_slice()).map(drop);
+            // A witness that a restarted system does not repeat is no difference from the model.
+            if matches!(shrunk, Err(Stop::Nondeterministic(_))) {
+                return shrunk;
+            }
+        }
         describe(observations, model, &word, report);
         match shrunk {
             Err(Stop::Limit(_)) => Ok(()),

@@ -34,6 +34,8 @@ pub enum Cause {
     Changed,
     /// Each copy of the system is steady, and those named here differ from the most.
     Copies(Vec<String>),
+    /// One answer is that none came.
+    Silence,
     /// One answer is a piece of another.
     ShortTimeout,
     /// The answers differ only in their numbers, or hardly ever repeat.
@@ -50,13 +52,22 @@ impl Cause {
         let (first, pattern) = (&answers[0].0, letters(&answers[0].0));
         let numbered = names().all(|name| letters(name) == pattern)
             && (answers.len() > 2 || first.len() - pattern.len() >= LONG_NUMBER);
-        let is_piece = |name: &str| {
-            name == "SILENCE" || names().any(|other| other != name && other.starts_with(name))
-        };
+        let is_piece = |name: &str| names().any(|other| other != name && other.starts_with(name));
         if numbered || answers.len() > ENDLESS {
             Some(Self::Counter)
+        } else if names().any(|name| name == "SILENCE") {
+            Some(Self::Silence)
         } else {
             names().any(is_piece).then_some(Self::ShortTimeout)
+        }
+    }
+
+    /// This, unless the answers themselves suggest a better reason why each of them is steady.
+    pub(super) fn or_evident(self, answers: &[(String, u32)]) -> Self {
+        match Self::evident(answers) {
+            Some(Self::Silence) if self != Self::Changed => Self::Silence,
+            Some(Self::Counter) => Self::Counter,
+            _ => self,
         }
     }
 }
@@ -84,6 +95,10 @@ impl fmt::Display for Cause {
                 "The copies disagree, and the odd answers come from {}.\n\
                  Likely cause: another version or set-up there, or state that a reset leaves behind.",
                 odd.join(" and ")
+            ),
+            Self::Silence => f.write_str(
+                "Likely causes: `silence` is too short, so that a late reply is taken for none; or \
+                 the reset leaves some state behind.",
             ),
             Self::ShortTimeout => {
                 f.write_str("Likely cause: a timeout is too short, and cuts replies off.")

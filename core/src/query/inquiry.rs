@@ -15,7 +15,7 @@ const REPEATS_A_COPY: usize = 4;
 /// How many shorter words are tried for a diagnosis.
 const SHRINK_TRIES: usize = 40;
 /// How often an answer must come back after a restart to prove a leak.
-pub(super) const RESTARTS: u32 = 3;
+const RESTARTS: u32 = 3;
 
 /// Settles a doubt, or says why the system is not deterministic. Afterwards no instance stands
 /// where it stood.
@@ -57,7 +57,7 @@ fn examine(node: Node, wire: &mut Wire, ledger: &mut Ledger) -> Result<(), Stop>
 
 /// An answer that came once and never again looks like noise, unless a restart brings it back.
 fn look_for_leak(node: Node, old: Output, wire: &mut Wire, ledger: &Ledger) -> Result<(), Stop> {
-    if !follows_restarts(node, old, wire, &ledger.tree)? {
+    if after_restarts(node, wire, &ledger.tree)?.is_none_or(|fresh| fresh.count(old) < RESTARTS) {
         return Ok(());
     }
     let (tally, new) = (ledger.tally(node), ledger.tree.output(node));
@@ -65,33 +65,32 @@ fn look_for_leak(node: Node, old: Output, wire: &mut Wire, ledger: &Ledger) -> R
     Err(change(node, votes, wire, ledger))
 }
 
-/// Whether a node's word ends in `output` each time that it is the first after a restart.
-pub(super) fn follows_restarts(
+/// The answers to a node's word as the first after a restart, unless one of them is the tree's.
+pub(super) fn after_restarts(
     node: Node,
-    output: Output,
     wire: &mut Wire,
     tree: &Tree,
-) -> Result<bool, Stop> {
-    let request = Request::afresh(tree.word(node));
+) -> Result<Option<Tally>, Stop> {
+    let (request, mut fresh) = (Request::afresh(tree.word(node)), Tally::default());
     for _ in 0..RESTARTS {
-        if !wire.system.restart() || wire.insist(&request)?.last() != output {
-            return Ok(false);
+        if !wire.system.restart() {
+            return Ok(None);
+        }
+        match wire.insist(&request)?.last() {
+            output if output == tree.output(node) => return Ok(None),
+            output => fresh.add(output),
         }
     }
-    Ok(true)
+    Ok(Some(fresh))
 }
 
 /// The diagnosis for one steady answer that has given way to another.
 fn change(node: Node, votes: [(Output, u32); 2], wire: &Wire, ledger: &Ledger) -> Stop {
     let interface = &wire.interface;
-    let cause = |answers: &[_]| match Cause::evident(answers) {
-        Some(Cause::Counter) => Cause::Counter,
-        _ if ledger.is_stored(node) => Cause::Changed,
-        _ => {
-            Cause::LeakingReset { before: interface.inputs.spell(&ledger.tally(node).before_reset) }
-        }
-    };
-    diagnose(interface, &ledger.tree.word(node), &votes, cause)
+    let before = interface.inputs.spell(&ledger.tally(node).before_reset);
+    let cause =
+        if ledger.is_stored(node) { Cause::Changed } else { Cause::LeakingReset { before } };
+    diagnose(interface, &ledger.tree.word(node), &votes, |answers| cause.or_evident(answers))
 }
 
 /// The end of a run in which `word` got these `votes`.

@@ -302,10 +302,11 @@ impl<'a> Observations<'a> {
         verify::verify(&self.ledger.tree, &mut self.wire)
     }
 
-    /// Replays a sample of the tree on a restarted system, to see that the reset leaves nothing.
-    pub fn audit_reset(&mut self) -> Result<(), Stop> {
+    /// Replays the nodes' words on a restarted system, and fails if their answers were due to what
+    /// the usual reset leaves behind. Returns false if there is no way to restart it.
+    pub fn audit_reset(&mut self, ends: &[Node]) -> Result<bool, Stop> {
         self.positions.fill(None);
-        verify::audit_reset(&self.ledger.tree, &mut self.wire)
+        verify::audit_reset(&self.ledger.tree, ends, &mut self.wire)
     }
 
     fn phase(&self) -> Phase {

@@ -1,6 +1,6 @@
 //! The observation tree: every word that was sent, with its outputs.
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Observation;
@@ -174,6 +174,23 @@ impl Tree {
             }
             pair = queue.pop_front()?;
         }
+    }
+
+    /// The shortest word for each pair of a last input and its output, in the order in which the
+    /// pairs were first seen.
+    pub fn examples(&self) -> Vec<Node> {
+        let mut depths = vec![0u8; self.len()];
+        let mut shortest = IndexMap::<_, _, FxBuildHasher>::default();
+        for (parent, a, node) in self.edges(0) {
+            depths[node.index()] = depths[parent.index()].saturating_add(1);
+            if self.output(node) != Output::NONE {
+                let best = shortest.entry((a, self.output(node))).or_insert(node);
+                if depths[node.index()] < depths[best.index()] {
+                    *best = node;
+                }
+            }
+        }
+        shortest.into_values().collect()
     }
 
     /// The state of `machine` that each node reaches.

@@ -2,10 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
-
-use super::inquiry::{RESTARTS, diagnose, follows_restarts};
+use super::inquiry::{after_restarts, diagnose};
 use super::wire::Wire;
 use super::{Cause, Node, Request, Sort, Stop, Tree};
 use crate::automata::{Id, Output};
@@ -38,66 +35,39 @@ pub(super) fn verify(tree: &Tree, wire: &mut Wire) -> Result<(), Stop> {
     Ok(())
 }
 
-/// Looks for state that outlasts every reset and that no input undoes, and so causes no conflict.
-///
-/// An answer that shows such state first came after the input that left it. So on a restarted
-/// system the answers are asked for in the opposite order.
-pub(super) fn audit_reset(tree: &Tree, wire: &mut Wire) -> Result<(), Stop> {
+/// Replays words on a restarted system, and fails if one keeps getting another answer there.
+/// Returns false if there is no way to restart it.
+pub(super) fn audit_reset(tree: &Tree, ends: &[Node], wire: &mut Wire) -> Result<bool, Stop> {
     if !wire.system.restart() {
-        return Ok(());
+        return Ok(false);
     }
-    let finals = wire.interface.finals.clone();
-    let was_sent =
-        |&node: &Node| !tree.path(node).skip(1).any(|up| finals.contains(&tree.output(up)));
-    for end in witnesses(tree, &depths(tree)).into_iter().rev().filter(was_sent) {
-        if let Some((node, fresh)) = deviation(tree, end, wire)?
-            && follows_restarts(node, fresh, wire, tree)?
+    for &end in ends {
+        let is_final = |node| wire.interface.finals.contains(&tree.output(node));
+        if !tree.path(end).skip(1).any(is_final)
+            && let Some((node, _)) = deviation(tree, end, wire)?
+            && let Some(fresh) = after_restarts(node, wire, tree)?
         {
-            let votes = [(tree.output(node), tree.sightings(node).into()), (fresh, RESTARTS + 1)];
-            let cause = |answers: &[_]| match Cause::evident(answers) {
-                Some(Cause::Counter) => Cause::Counter,
-                _ => Cause::LastingLeak,
-            };
+            let usual = (tree.output(node), tree.sightings(node).into());
+            let votes = [vec![usual], fresh.votes().to_vec()].concat();
+            let cause = |answers: &[_]| Cause::LastingLeak.or_evident(answers);
             return Err(diagnose(&wire.interface, &tree.word(node), &votes, cause));
         }
     }
-    Ok(())
+    Ok(true)
 }
 
-fn depths(tree: &Tree) -> Vec<u8> {
-    let mut depths = vec![0u8; tree.len()];
-    for (parent, _, node) in tree.edges(0) {
-        depths[node.index()] = depths[parent.index()].saturating_add(1);
-    }
-    depths
-}
-
-/// The shortest word for each pair of a last input and its output, in the order in which the pairs
-/// were first seen.
-fn witnesses(tree: &Tree, depths: &[u8]) -> Vec<Node> {
-    let mut shortest = IndexMap::<_, _, FxBuildHasher>::default();
-    for (_, a, node) in tree.edges(0).filter(|edge| tree.output(edge.2) != Output::NONE) {
-        let best = shortest.entry((a, tree.output(node))).or_insert(node);
-        if depths[node.index()] < depths[best.index()] {
-            *best = node;
-        }
-    }
-    shortest.into_values().collect()
-}
-
-/// Some of the witnesses, and some words from all over.
+/// Some of the examples, and some words from all over.
 fn sample(tree: &Tree, sort: Sort) -> BTreeSet<Node> {
     let is_answered = |&node: &Node| tree.output(node) != Output::NONE;
-    let depths = depths(tree);
-    let distinct = witnesses(tree, &depths);
+    let distinct = tree.examples();
     let stride = distinct.len().div_ceil(DISTINCT).max(1);
 
     let count = (tree.len() / SPACING).min(SPREAD);
     let spread = (0..count).filter_map(|i| {
         let from = (2 * i + 1) * tree.len() / (2 * count);
         let node = (from..tree.len()).map(Node::new).find(is_answered)?;
-        let early = |node: &Node| usize::from(depths[node.index()]) <= LENGTH;
-        (tree.path(node)).find(|node| sort == Sort::WholeWord || early(node))
+        let late = if sort == Sort::WholeWord { 0 } else { tree.path(node).skip(LENGTH).count() };
+        tree.path(node).nth(late)
     });
     let mut ends: BTreeSet<Node> = distinct.into_iter().step_by(stride).chain(spread).collect();
     if sort == Sort::Stepwise {

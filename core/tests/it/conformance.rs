@@ -108,6 +108,24 @@ fn the_defaults_find_a_keyword_of_8_letters() {
 }
 
 #[test]
+fn the_defaults_find_a_lock_out_after_20_failures() {
+    // Input 0 fails, input 1 starts the count anew, and the others do nothing.
+    let mut machine = Machine::new(Kind::Mealy, 6);
+    let states: Vec<State> = (0..=20).map(|_| machine.add_state(Output::NONE)).collect();
+    for (&q, &next) in states.iter().zip(&states[1..]) {
+        machine.inputs().for_each(|a| machine.set_output(q, a, Output::new(a.index())));
+        machine.set_target(q, Input::new(0), next);
+        machine.set_target(q, Input::new(1), State::INITIAL);
+    }
+    machine.inputs().for_each(|a| machine.set_output(states[20], a, Output::new(6)));
+    let model = random::named(machine);
+    for seed in 0..5 {
+        let outcome = simulate(&model, LearnerName::Auto, &[OracleName::Walk], seed).unwrap();
+        assert_eq!(difference(&model, &outcome.model.unwrap()), None, "{seed}");
+    }
+}
+
+#[test]
 fn walks_reset_less_where_that_is_dear() {
     let machine = random::machine(&mut Rng::seed_from_u64(0), Kind::Mealy, 12, 6, 3).minimize();
     let model = random::named(&machine);

@@ -2,6 +2,7 @@
 
 mod coverage;
 mod map;
+mod repeat;
 mod resets;
 mod steps;
 mod words;
@@ -11,7 +12,7 @@ use rand::SeedableRng;
 use super::suite::words_of_length;
 use super::{Oracle, Setup, first_failure, guide};
 use crate::Rng;
-use crate::automata::{Automaton, Output, Word};
+use crate::automata::{Automaton, Machine, Output, Word};
 use crate::query::{Interface, Node, Observations, Sort, Stop};
 use coverage::Coverage;
 use map::Map;
@@ -37,6 +38,8 @@ const INHERITED: f64 = 0.75;
 const BLANK_WORTH: f64 = 0.2;
 /// How long a chain may be at first, where several run at once.
 const FIRST_CHAIN: f64 = 20.0;
+/// The most that the search for counters may cost, as a share of the budget.
+const REPEATING: f64 = 0.1;
 /// What the sweep over all short words may cost. With two inputs that reaches a length of 8.
 const SWEEP: usize = 2400;
 /// Where it ends if there is just one input.
@@ -62,7 +65,7 @@ impl Walk {
         }
     }
 
-    /// The cost of fruitless tests after which a hypothesis is accepted.
+    /// The cost of fruitless tests after which a hypothesis is accepted, at an effort of 1.
     fn budget(&self, observations: &Observations, states: usize, pairs: f64) -> f64 {
         // A counterexample that led to no more states, as one of noise does, says nothing.
         let fruitful: f64 =
@@ -71,7 +74,7 @@ impl Walk {
         let floor = FLOOR / inputs.len().max(2) as f64
             * if *sort == Sort::Stepwise { 1.0 } else { WHOLE_WORD_FLOOR };
         let patient = PATIENCE * self.reset_cost.patience() * fruitful;
-        (COST_PER_PAIR * pairs).max(floor).max(patient) * self.effort
+        (COST_PER_PAIR * pairs).max(floor).max(patient)
     }
 
     /// Walks until one fails or the budget is spent.
@@ -83,26 +86,24 @@ impl Walk {
         let machine = guide(hypothesis);
         let inputs = machine.input_count();
         let pairs = (machine.len() * inputs * inputs.max(FEWEST_INPUTS)) as f64;
-        let budget = self.budget(observations, machine.len(), pairs);
+        let usual = self.budget(observations, machine.len(), pairs);
+        let budget = usual * self.effort;
         let Interface { sort, dont_care, .. } = *observations.interface();
+        let reset_cost = self.reset_cost;
         let credited = observations.cost().total() as f64 + INHERITED * budget;
         let mut spent = credited.min(observations.backing().total() as f64);
         while spent < budget {
             // Tests show where the system does not care, so the map is then drawn again and again.
             let stage = if dont_care { budget.min(2.0 * spent + 100.0) } else { budget };
-            let (map, coverage) = (
-                Map::new(&machine, observations.tree()),
-                Coverage::new(&machine, observations.tree()),
-            );
-            let mut walker = Walker::new(map, coverage, &mut self.rng, self.reset_cost);
+            let mut walker = self.walker(&machine, observations);
             while spent < stage {
                 walker.lateness = spent / (spent + HALF_LATE * pairs);
-                let longest = longest_chain(observations, self.reset_cost, spent);
+                let longest = longest_chain(observations, reset_cost, spent);
                 let (mut tests, mut planned) = (Vec::new(), spent);
                 while tests.len() < observations.batch_size() && planned < stage {
                     let chained = sort == Sort::Stepwise && !dont_care;
                     let test = if chained { walker.chain(longest) } else { walker.word() };
-                    planned += self.reset_cost.worth(test.len());
+                    planned += reset_cost.worth(test.len());
                     tests.push(test);
                 }
                 if let Some(word) = first_failure(observations, hypothesis, tests.iter().cloned())?
@@ -121,11 +122,22 @@ impl Walk {
                 // A test that the cache answers counts too, or a system with few words would never pass.
                 spent += tests
                     .iter()
-                    .map(|test| share(test) * self.reset_cost.worth(test.len()))
+                    .map(|test| share(test) * reset_cost.worth(test.len()))
                     .sum::<f64>();
             }
         }
-        Ok(None)
+        if sort == Sort::WholeWord || dont_care {
+            return Ok(None);
+        }
+        let mut walker = self.walker(&machine, observations);
+        let tests = walker.repetitions((REPEATING * usual) as usize, observations.chain_limit());
+        first_failure(observations, hypothesis, tests)
+    }
+
+    fn walker<'a>(&'a mut self, machine: &'a Machine, observations: &Observations) -> Walker<'a> {
+        let tree = observations.tree();
+        let (map, coverage) = (Map::new(machine, tree), Coverage::new(machine, tree));
+        Walker::new(map, coverage, &mut self.rng, self.reset_cost)
     }
 }
 

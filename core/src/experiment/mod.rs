@@ -1,11 +1,13 @@
 //! The one run loop: learn, test, repair, confirm.
 
+mod confirm;
+
 use serde::{Deserialize, Serialize};
 
-use crate::automata::{Automaton, Id, Kind, Machine, Model, SplittingTree, Word};
+use crate::automata::{Automaton, Kind, Machine, Model, Word};
 use crate::conformance::{self, Guarantee, Oracle, OracleName};
 use crate::learn::{self, Learner, LearnerName};
-use crate::query::{Cost, Interface, Node, Observations, Phase, Query, Repair, Stop};
+use crate::query::{Cost, Interface, Node, Observations, Phase, Repair, Stop};
 use crate::simulation::{self, Simulation};
 
 /// A hypothesis's size, and the bill at the moment it was offered.
@@ -189,14 +191,7 @@ impl Experiment<'_> {
         if let Some(word) = observations.tree().disagreement(hypothesis) {
             return Ok(Some(word));
         }
-        observations.set_phase(Phase::Confirming);
-        let foundation = foundation(observations, hypothesis);
-        observations.confirm(&foundation)?;
-        let counterexample = observations.tree().disagreement(hypothesis);
-        if counterexample.is_none() {
-            observations.audit_reset()?;
-        }
-        Ok(counterexample)
+        confirm::confirm(observations, hypothesis)
     }
 
     /// Where an old model disagrees with the hypothesis, it is likely the one that is right.
@@ -214,48 +209,6 @@ impl Experiment<'_> {
         let word = old.try_difference(hypothesis, |_| observations.check_time())?;
         conformance::first_failure(observations, hypothesis, word)
     }
-}
-
-/// Queries for what a hypothesis rests on: each output that has been seen just once, and the words
-/// that tell its states apart. If those hold, the system has all its states and all its outputs.
-fn foundation(observations: &Observations, hypothesis: &Automaton) -> Vec<Query> {
-    let (tree, machine) = (observations.tree(), conformance::guide(hypothesis));
-    let states = tree.fold(&machine);
-    let mut sightings = vec![(0u32, None); machine.len() * machine.input_count()];
-    for (parent, a, node) in tree.edges(0) {
-        if tree.output(node).is_definite() {
-            let (count, first) = &mut sightings[machine.transition(states[parent.index()], a)];
-            *count += u32::from(tree.sightings(node));
-            first.get_or_insert(node);
-        }
-    }
-    let lone = sightings.iter().filter_map(|&(count, first)| first.filter(|_| count == 1));
-    let mut words: Vec<Word> = lone.map(|node| tree.word(node)).collect();
-    words.extend((machine.kind() != Kind::Mealy).then(Word::new));
-    if hypothesis.kind() != Kind::Rfsa && !observations.interface().dont_care {
-        // Only an output that was taken from an old model can be unseen.
-        for (q, access) in machine.states().zip(machine.access_words().into_iter().flatten()) {
-            let unseen = machine.inputs().filter(|&a| sightings[machine.transition(q, a)].0 == 0);
-            words.extend(unseen.map(|a| [&access[..], &[a]].concat()));
-        }
-    }
-    let separators = SplittingTree::new(&machine);
-    for (q, access) in machine.states().zip(machine.access_words().into_iter().flatten()) {
-        let identifier = separators.identifier(q).into_iter();
-        words.extend(identifier.map(|word| [&access[..], &word].concat()));
-    }
-    // In this order a word comes before its prefixes, and confirms them on its way.
-    words.sort_unstable_by(|a, b| b.cmp(a));
-    let query = |word: Word| {
-        // A new answer that the hypothesis has foretold need not come twice.
-        let known = tree.find(Node::ROOT, &word).is_some_and(|node| tree.sightings(node) > 0);
-        Query {
-            expected: if known { Vec::new() } else { hypothesis.trace(&word) },
-            word,
-            ..Query::default()
-        }
-    };
-    words.into_iter().map(query).collect()
 }
 
 /// Learns a model as a black box, with default settings but for those given.
