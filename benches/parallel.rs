@@ -41,7 +41,8 @@ fn compare(title: &str, seeds: u64, jobs: [(&str, usize); 2]) {
         ratios.push(slow.0 / fast.0);
     }
     ratios.sort_by(f64::total_cmp);
-    println!("  {:.1} times sooner in the median", ratios[ratios.len() / 2]);
+    let (least, median, most) = (ratios[0], ratios[ratios.len() / 2], ratios[ratios.len() - 1]);
+    println!("  {median:.1} times sooner in the median, from {least:.1} to {most:.1}");
 }
 
 fn main() {

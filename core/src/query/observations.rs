@@ -229,7 +229,7 @@ impl<'a> Observations<'a> {
             if self.phase() == Phase::Learning {
                 self.membership_queries += words.len() as u64;
             }
-            return self.wire.last_outputs(words);
+            return self.wire.insist_all(words, |reply| reply.last());
         }
         let mut order: Vec<usize> = (0..words.len()).collect();
         if self.interface().sort == Sort::Stepwise {

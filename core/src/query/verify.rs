@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::inquiry::{after_restarts, diagnose};
 use super::wire::Wire;
-use super::{Cause, Node, Request, Sort, Stop, Tree};
+use super::{Cause, Node, Reply, Request, Sort, Stop, Tree};
 use crate::automata::{Id, Output};
 
 /// The most words that are replayed for their last input and output.
@@ -41,10 +41,12 @@ pub(super) fn audit_reset(tree: &Tree, ends: &[Node], wire: &mut Wire) -> Result
     if !wire.system.restart() {
         return Ok(false);
     }
-    for &end in ends {
-        let is_final = |node| wire.interface.finals.contains(&tree.output(node));
-        if !tree.path(end).skip(1).any(is_final)
-            && let Some((node, _)) = deviation(tree, end, wire)?
+    let is_final = |node| wire.interface.finals.contains(&tree.output(node));
+    let was_sent = |&end: &Node| !tree.path(end).skip(1).any(is_final);
+    let ends: Vec<Node> = ends.iter().copied().filter(was_sent).collect();
+    let words = ends.iter().map(|&end| tree.word(end)).collect();
+    for (end, reply) in ends.into_iter().zip(wire.insist_all(words, |reply| reply)?) {
+        if let Some((node, _)) = deviation(tree, end, reply, wire.interface.sort)
             && let Some(fresh) = after_restarts(node, wire, tree)?
         {
             let usual = (tree.output(node), tree.sightings(node).into());
@@ -82,9 +84,11 @@ fn sample(tree: &Tree, sort: Sort) -> BTreeSet<Node> {
 type Deviation = Option<(Node, Output)>;
 
 fn lasting_deviation(tree: &Tree, end: Node, wire: &mut Wire) -> Result<Deviation, Stop> {
-    let first = deviation(tree, end, wire)?;
+    let (request, sort) = (Request::afresh(tree.word(end)), wire.interface.sort);
+    let mut replay = || wire.insist(&request).map(|reply| deviation(tree, end, reply, sort));
+    let first = replay()?;
     for _ in 1..REPEATS {
-        if first.is_none() || deviation(tree, end, wire)? != first {
+        if first.is_none() || replay()? != first {
             return Ok(None);
         }
     }
@@ -92,13 +96,12 @@ fn lasting_deviation(tree: &Tree, end: Node, wire: &mut Wire) -> Result<Deviatio
 }
 
 /// The first node on the way to `end` whose output now differs, and that output.
-fn deviation(tree: &Tree, end: Node, wire: &mut Wire) -> Result<Deviation, Stop> {
-    let reply = wire.insist(&Request::afresh(tree.word(end)))?;
+fn deviation(tree: &Tree, end: Node, reply: Reply, sort: Sort) -> Deviation {
     let mut path: Vec<Node> = tree.path(end).collect();
-    if wire.interface.sort == Sort::Stepwise {
+    if sort == Sort::Stepwise {
         path.reverse();
     }
     let steps = path.into_iter().zip(reply.outputs);
     let mut answers = [(Node::ROOT, reply.first)].into_iter().chain(steps);
-    Ok(answers.find(|&(node, output)| tree.output(node).contradicts(output)))
+    answers.find(|&(node, output)| tree.output(node).contradicts(output))
 }

@@ -2,7 +2,7 @@
 
 use super::meter::Meter;
 use super::{Cost, Fault, Interface, Reply, Request, Sort, Stop, System};
-use crate::automata::{Output, Word};
+use crate::automata::Word;
 
 /// The batches in a row that may fail before a system is given up. Each fault that it has come
 /// back from earns it one more, up to the second number.
@@ -100,21 +100,26 @@ impl<'a> Wire<'a> {
         }
     }
 
-    /// The last output of each word, from a reset. After a fault they are sent one by one.
-    pub fn last_outputs(&mut self, words: Vec<Word>) -> Result<Vec<Output>, Stop> {
-        let mut outputs = vec![None; words.len()];
+    /// Runs words from a reset, and keeps what `read` takes of each reply. After a fault they are
+    /// sent one by one.
+    pub fn insist_all<T>(
+        &mut self,
+        words: Vec<Word>,
+        read: impl Fn(Reply) -> T,
+    ) -> Result<Vec<T>, Stop> {
         let batch: Vec<Request> = words.into_iter().map(Request::afresh).collect();
+        let mut answers: Vec<Option<T>> = batch.iter().map(|_| None).collect();
         if !batch.is_empty() {
             self.send(&batch, |place, reply, _| {
-                outputs[place] = reply.fault.is_none().then(|| reply.last());
-                Ok(reply.fault.is_none())
+                answers[place] = reply.fault.is_none().then(|| read(reply));
+                Ok(answers[place].is_some())
             })?;
         }
-        let complete = |(output, request)| match output {
-            Some(output) => Ok(output),
-            None => Ok(self.insist(request)?.last()),
+        let complete = |(answer, request)| match answer {
+            Some(answer) => Ok(answer),
+            None => self.insist(request).map(&read),
         };
-        outputs.into_iter().zip(&batch).map(complete).collect()
+        answers.into_iter().zip(&batch).map(complete).collect()
     }
 
     /// Counts a batch without any answer, and ends the run if there is no hope.
