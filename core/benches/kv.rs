@@ -35,6 +35,12 @@ fn seconds(target: &Model) -> f64 {
     started.elapsed().as_secs_f64()
 }
 
+fn median_seconds(target: &Model) -> f64 {
+    let mut runs = [(); 5].map(|()| seconds(target));
+    runs.sort_by(f64::total_cmp);
+    runs[2]
+}
+
 fn peer_seconds(target: &Model) -> f64 {
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/kv.py");
     let kind = target.automaton.kind().to_string();
@@ -59,7 +65,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 fn main() {
     for kind in [Kind::Dfa, Kind::Mealy] {
         let small = target(kind, 10_000);
-        let (ours, large) = (seconds(&small), seconds(&target(kind, 100_000)));
+        let (ours, large) = (median_seconds(&small), median_seconds(&target(kind, 100_000)));
         println!(
             "{kind}: {ours:.2} s at 10,000 states, and {:.1} times that at 100,000",
             large / ours
