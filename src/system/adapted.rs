@@ -155,10 +155,7 @@ impl Stepper {
             }
             let output = match self.frozen {
                 Some(output) => output,
-                None => {
-                    reply.sent += 1;
-                    self.step(input)?
-                }
+                None => self.step(input)?,
             };
             reply.outputs.push(output);
             if request.ends_at(index, output, &self.reader.interface.finals) {
@@ -179,12 +176,9 @@ impl Stepper {
     fn pipeline(&mut self, request: &Request, hard: bool, reply: &mut Reply) -> Result<(), Fault> {
         let word: Vec<usize> = request.word.iter().map(|a| a.index()).collect();
         let mut unread = Ok(());
-        let take = |name: &str| {
-            reply.sent += 1;
-            match self.reader.read(name) {
-                Ok(output) => reply.outputs.push(output),
-                Err(fault) => unread = Err(fault),
-            }
+        let take = |name: &str| match self.reader.read(name) {
+            Ok(output) => reply.outputs.push(output),
+            Err(fault) => unread = Err(fault),
         };
         if request.resume.is_some() {
             self.adapter.run(&word, take).map_err(fault)?;
@@ -198,12 +192,12 @@ impl Stepper {
 
 impl Instance for Stepper {
     fn run(&mut self, request: &Request, hard: bool) -> Reply {
-        let mut reply = Reply::default();
+        let (mut reply, before) = (Reply::default(), self.adapter.inputs_sent());
         let outcome = match self.pipelines {
             true => self.pipeline(request, hard, &mut reply),
             false => self.step_through(request, hard, &mut reply),
         };
-        Reply { fault: outcome.err(), ..reply }
+        Reply { sent: self.adapter.inputs_sent() - before, fault: outcome.err(), ..reply }
     }
 
     fn has_hard_reset(&self) -> bool {

@@ -32,6 +32,7 @@ pub struct Adapter {
     session: Session,
     health: Health,
     trial: Trial,
+    inputs_sent: usize,
     /// For the last two steps, the latest first: the input, if its `silence` ran out.
     silent: [Option<usize>; 2],
     /// How long to wait before the next reset.
@@ -62,6 +63,7 @@ impl Adapter {
             session: Session::new(&plan, site, copy, cancel),
             health: Health::Unstarted,
             trial: Trial::new(plan.inputs.len()),
+            inputs_sent: 0,
             silent: [None; 2],
             pause: Duration::ZERO,
             message: Vec::new(),
@@ -82,6 +84,7 @@ impl Adapter {
     /// Sends the input with this number, and gives the output.
     pub fn step(&mut self, input: usize) -> Result<&str, Fault> {
         self.begin(input)?;
+        self.inputs_sent += 1;
         match self.apply(input) {
             Ok(()) => Ok(&self.output),
             Err(cause) => Err(self.fault_on(&cause, "on", input)),
@@ -127,6 +130,11 @@ impl Adapter {
     pub fn listen(&mut self, input: usize, time: Duration) -> Result<(), Fault> {
         let idle = self.session.check_idle_for(self.plan.inputs[input].connection, time);
         idle.map_err(|cause| self.fault_on(&cause, "after", input))
+    }
+
+    /// How many inputs have been sent so far, whether or not they were answered.
+    pub fn inputs_sent(&self) -> usize {
+        self.inputs_sent
     }
 
     /// What passed during the latest reset, step or pipelined word.
@@ -229,6 +237,7 @@ impl Adapter {
 
     /// Appends the inputs of `word` to the message, and tells where each is.
     fn compose(&mut self, word: &[usize]) -> Vec<Range<usize>> {
+        self.inputs_sent += word.len();
         let Self { plan, session, message, .. } = self;
         let templates = word.iter().filter_map(|&input| plan.inputs[input].message.as_ref());
         let append = |template: &Template| {

@@ -132,6 +132,7 @@ fn a_pipelined_reset_that_goes_wrong_is_a_fault() {
     ] {
         let mut system = pipelined_counter(mishap, "");
         assert_mentions(&system.fault("A A"), &parts);
+        assert_eq!(system.adapter.inputs_sent(), 6);
         assert_eq!(system.ask("A A"), ["1", "2"]);
     }
 }
