@@ -136,11 +136,13 @@ fn every_wait_can_be_cancelled() {
 fn an_end_is_an_output_only_in_answer_to_an_input() {
     for (pty, closed) in [(false, "stay"), (false, "reopen"), (true, "stay")] {
         let rest = format!("pty = {pty}\n{A}[reply]\nclosed = '{closed}'");
+        let fault = |script| System::new(&shell(script, &rest)).fault("A A");
+        for script in ["exit 2", "sleep 0.05; exit 2"] {
+            assert_mentions(&fault(script), &["before it had read any input", "with status 2"]);
+        }
+        // Which fault this is depends on whether the text comes before the input is sent.
         for script in ["echo us''age; exit 2", "sleep 0.05; echo us''age >&2; exit 2"] {
-            assert_mentions(
-                &System::new(&shell(script, &rest)).fault("A A"),
-                &["before it had read any input", "exited with status 2", "usage"],
-            );
+            assert_mentions(&fault(script), &["usage"]);
         }
         assert_eq!(System::new(&shell("read l; exit 2", &rest)).ask("A A"), ["EXIT_2"; 2]);
     }
