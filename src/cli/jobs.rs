@@ -3,13 +3,13 @@
 use indicatif::{HumanBytes, HumanCount};
 use serde_json::Value;
 
+use super::model::dot_to_json;
 use super::output::{print, print_json, printable, say};
 use super::remote::{DaemonArgs, Remote};
 use super::summary::summary;
 use super::{Exit, Failure};
 use crate::daemon::json::{self, Form};
 use crate::daemon::proto::{self, JobState};
-use crate::format;
 use crate::report::text;
 use crate::store::{RunInfo, Store};
 
@@ -100,11 +100,7 @@ fn on_daemon(action: Action, json: bool, mut remote: Remote) -> Result<(), Failu
         Action::Model(One { id }) => {
             let none = || Failure::usage(format!("job {id} has no model or hypothesis"));
             let dot = remote.dot(id)?.ok_or_else(none)?;
-            if !json {
-                return print(dot);
-            }
-            let document = format::read(&dot, &Default::default());
-            return print(format::json::write(&document.map_err(Failure::unfinished)?));
+            return print(if json { dot_to_json(&dot)? } else { dot });
         }
         Action::Remove { ids } => {
             return each(ids, |job_id| {

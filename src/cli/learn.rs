@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::args::{SystemArgs, TestingArgs, one_of};
-use super::model::Format;
+use super::model::{Format, dot_to_json};
 use super::output::{check_writable, print, print_json, say, write_file};
 use super::overwrite::is_same_file;
 use super::progress::Progress;
@@ -225,11 +225,10 @@ fn unfinished(output: &Path) -> Option<PathBuf> {
 }
 
 fn write_model(path: &Path, dot: &str) -> Result<(), Failure> {
-    if Format::of(path) != Some(Format::Json) {
-        return write_file(path, dot);
+    match Format::of(path) {
+        Some(Format::Json) => write_file(path, dot_to_json(dot)?),
+        _ => write_file(path, dot),
     }
-    let document = format::read(dot, &Default::default()).map_err(Failure::unfinished)?;
-    write_file(path, format::json::write(&document))
 }
 
 /// Removes what an earlier run left beside `output`, unless that file is something else, or in use.

@@ -82,6 +82,12 @@ impl ReadingArgs {
     }
 }
 
+/// The DOT of a run's model as JSON.
+pub(super) fn dot_to_json(dot: &str) -> Result<String, Failure> {
+    let document = format::read(dot, &Default::default()).map_err(Failure::unfinished)?;
+    Ok(format::json::write(&document))
+}
+
 /// A page's picture as SVG or PNG, or else the page itself.
 pub(super) fn draw(page: Page, format: Format) -> Result<Vec<u8>, Failure> {
     match format {

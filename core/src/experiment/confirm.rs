@@ -11,8 +11,8 @@ pub(super) fn confirm(
     hypothesis: &Automaton,
 ) -> Result<Option<Word>, Stop> {
     observations.set_phase(Phase::Confirming);
-    let machine = guide(hypothesis);
-    observations.confirm(&foundation(observations, hypothesis, &machine))?;
+    let cover = Cover::new(guide(hypothesis));
+    observations.confirm(&foundation(observations, hypothesis, &cover))?;
     if let Some(word) = observations.tree().disagreement(hypothesis) {
         return Ok(Some(word));
     }
@@ -23,7 +23,7 @@ pub(super) fn confirm(
     if !observations.audit_reset(&examples)? {
         return Ok(None);
     }
-    let tests = without_idle_inputs(&machine);
+    let tests = without_idle_inputs(&cover);
     if let Some(word) = first_failure(observations, hypothesis, tests.iter().cloned())? {
         return Ok(Some(word));
     }
@@ -32,9 +32,27 @@ pub(super) fn confirm(
     Ok(None)
 }
 
+/// A minimal machine, with a word to each state and the words that identify it.
+struct Cover {
+    machine: Machine,
+    access: Vec<Word>,
+    identifiers: Vec<Vec<Word>>,
+}
+
+impl Cover {
+    fn new(machine: Machine) -> Self {
+        let separators = SplittingTree::new(&machine);
+        Self {
+            access: machine.access_words().into_iter().flatten().collect(),
+            identifiers: machine.states().map(|q| separators.identifier(q)).collect(),
+            machine,
+        }
+    }
+}
+
 /// A test of each transition, without the inputs that seem to do nothing; none if there are no
 /// such inputs. They may do something that is never undone, and these tests show the difference.
-fn without_idle_inputs(machine: &Machine) -> Vec<Word> {
+fn without_idle_inputs(Cover { machine, access, identifiers }: &Cover) -> Vec<Word> {
     let live: Vec<_> = machine.states().filter(|&q| !machine.is_sink(q)).collect();
     let is_idle = |a: Input| {
         let idles =
@@ -45,11 +63,9 @@ fn without_idle_inputs(machine: &Machine) -> Vec<Word> {
     if idle.is_empty() {
         return Vec::new();
     }
-    let (access, separators) = (machine.access_words(), SplittingTree::new(machine));
     let tests = |(q, a): (State, Input)| {
-        let way = access[q.index()].as_deref().unwrap_or_default();
-        let identifier = separators.identifier(machine.target(q, a)).into_iter();
-        identifier.map(move |word| [way, &[a], &word].concat())
+        let identifier = identifiers[machine.target(q, a).index()].iter();
+        identifier.map(move |word| [&access[q.index()][..], &[a], word].concat())
     };
     let transitions = live.iter().flat_map(|&q| machine.inputs().map(move |a| (q, a)));
     transitions.flat_map(tests).filter(|test| !test.iter().any(|a| idle.contains(a))).collect()
@@ -60,7 +76,7 @@ fn without_idle_inputs(machine: &Machine) -> Vec<Word> {
 fn foundation(
     observations: &Observations,
     hypothesis: &Automaton,
-    machine: &Machine,
+    Cover { machine, access, identifiers }: &Cover,
 ) -> Vec<Query> {
     let tree = observations.tree();
     let states = tree.fold(machine);
@@ -77,15 +93,13 @@ fn foundation(
     words.extend((machine.kind() != Kind::Mealy).then(Word::new));
     if hypothesis.kind() != Kind::Rfsa && !observations.interface().dont_care {
         // Only an output that was taken from an old model can be unseen.
-        for (q, access) in machine.states().zip(machine.access_words().into_iter().flatten()) {
+        for (q, access) in machine.states().zip(access) {
             let unseen = machine.inputs().filter(|&a| sightings[machine.transition(q, a)].0 == 0);
             words.extend(unseen.map(|a| [&access[..], &[a]].concat()));
         }
     }
-    let separators = SplittingTree::new(machine);
-    for (q, access) in machine.states().zip(machine.access_words().into_iter().flatten()) {
-        let identifier = separators.identifier(q).into_iter();
-        words.extend(identifier.map(|word| [&access[..], &word].concat()));
+    for (access, identifier) in access.iter().zip(identifiers) {
+        words.extend(identifier.iter().map(|word| [&access[..], word].concat()));
     }
     // In this order a word comes before its prefixes, and confirms them on its way.
     words.sort_unstable_by(|a, b| b.cmp(a));

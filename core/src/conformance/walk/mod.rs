@@ -89,6 +89,7 @@ impl Walk {
         let usual = self.budget(observations, machine.len(), pairs);
         let budget = usual * self.effort;
         let Interface { sort, dont_care, .. } = *observations.interface();
+        let chained = sort == Sort::Stepwise && !dont_care;
         let reset_cost = self.reset_cost;
         let credited = observations.cost().total() as f64 + INHERITED * budget;
         let mut spent = credited.min(observations.backing().total() as f64);
@@ -101,7 +102,6 @@ impl Walk {
                 let longest = longest_chain(observations, reset_cost, spent);
                 let (mut tests, mut planned) = (Vec::new(), spent);
                 while tests.len() < observations.batch_size() && planned < stage {
-                    let chained = sort == Sort::Stepwise && !dont_care;
                     let test = if chained { walker.chain(longest) } else { walker.word() };
                     planned += reset_cost.worth(test.len());
                     tests.push(test);
@@ -126,7 +126,7 @@ impl Walk {
                     .sum::<f64>();
             }
         }
-        if sort == Sort::WholeWord || dont_care {
+        if !chained {
             return Ok(None);
         }
         let mut walker = self.walker(&machine, observations);
