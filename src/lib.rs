@@ -7,7 +7,7 @@
 
 pub use myhill_adapters as adapters;
 pub use myhill_core::{
-    Rng, automata, check, conformance, experiment, format, learn, query, simulation,
+    Rng, automata, check, conformance, experiment, format, learn, query, simulation, sul,
 };
 
 pub mod cli;

@@ -36,7 +36,7 @@ impl Stepwise for Flaky<'_> {
             return self.system.step(input);
         }
         let message = "no reply".to_owned();
-        Err(Fault { message, retry: true })
+        Err(Fault::new(message))
     }
 }
 

@@ -20,6 +20,7 @@ pub mod learn;
 pub mod query;
 mod samples;
 pub mod simulation;
+pub mod sul;
 
 /// The source of all randomness. A seed gives the same numbers on every platform.
 pub type Rng = rand::rngs::Xoshiro256PlusPlus;

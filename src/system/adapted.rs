@@ -63,7 +63,7 @@ pub fn adapted(
 }
 
 fn fault(fault: adapters::Fault) -> Fault {
-    Fault { message: fault.to_string(), retry: fault.severity() == Severity::Retryable }
+    Fault { retry: fault.severity() == Severity::Retryable, ..Fault::new(fault) }
 }
 
 fn output(verdict: Verdict) -> Output {
@@ -116,8 +116,7 @@ impl Reader {
         if !self.interface.kind.is_acceptor() {
             return Ok(self.interface.outputs.lock().intern(name));
         }
-        let unjudged =
-            |error: adapters::NoVerdict| Fault { message: error.to_string(), retry: true };
+        let unjudged = |error: adapters::NoVerdict| Fault::new(error);
         self.blueprint.verdict(name).map(output).map_err(unjudged)
     }
 }

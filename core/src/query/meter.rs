@@ -31,6 +31,13 @@ impl std::ops::AddAssign for Cost {
     }
 }
 
+impl Request {
+    /// What it costs if `sent` of its inputs reach the system.
+    fn cost(&self, sent: usize) -> Cost {
+        Cost { resets: self.resume.is_none().into(), inputs: sent as u64 }
+    }
+}
+
 /// Where a run gives up.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Limits {

@@ -13,13 +13,12 @@ mod tree;
 mod verify;
 mod wire;
 
+pub use crate::sul::{Fault, Interface, OutputNames, Reply, Request, Sort};
 pub use diagnosis::{Cause, Diagnosis};
 pub use journal::{Journal, Observation};
 pub use ledger::Repair;
 pub use meter::{Cost, Limit, Limits, Monitor, Phase};
 pub use observations::{Observations, Query};
 pub use stop::Stop;
-pub use system::{
-    Fault, Interface, OutputNames, Reply, Request, Sort, Stepwise, System, Take, in_turn,
-};
+pub use system::{Stepwise, System, Take, in_turn};
 pub use tree::{Node, Tree};

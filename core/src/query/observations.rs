@@ -428,7 +428,7 @@ impl<'a> Observations<'a> {
         let mut request = Request {
             resume,
             word: self.ledger.tree.word_between(start, node),
-            expected: Vec::new(),
+            ..Request::default()
         };
         if self.interface().sort == Sort::Stepwise {
             let known = self.ledger.tree.path(node).take(request.word.len());

@@ -123,7 +123,11 @@ impl<'a> Wire<'a> {
     }
 
     /// Counts a batch without any answer, and ends the run if there is no hope.
-    fn fail(&mut self, request: &Request, Fault { message, retry }: &Fault) -> Result<(), Stop> {
+    fn fail(
+        &mut self,
+        request: &Request,
+        Fault { message, retry, .. }: &Fault,
+    ) -> Result<(), Stop> {
         self.meter.check_time()?;
         self.failures += 1;
         if !retry {

@@ -124,7 +124,7 @@ fn garbled(output: Output, wrong: bool) -> Result<Output, Fault> {
 
 fn timeout() -> Result<Output, Fault> {
     let message = "no reply".to_owned();
-    Err(Fault { message, retry: true })
+    Err(Fault::new(message))
 }
 
 fn run(observations: &mut Observations, learner: LearnerName) -> Outcome {

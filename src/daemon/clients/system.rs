@@ -205,7 +205,7 @@ impl<'a> ClientSystem<'a> {
             Kind::Dfa | Kind::Rfsa => (self.verdict(answer.initial_verdict))
                 .map_err(|cause| Error::invalid("initial_verdict", cause)),
         }?;
-        Ok(Reply { instance: 0, first, sent: outputs.len(), outputs, fault: None })
+        Ok(Reply { first, sent: outputs.len(), outputs, ..Reply::default() })
     }
 
     fn output(&self, name: &str) -> Result<Output, String> {
@@ -269,10 +269,8 @@ impl Share {
 fn unanswered(request: &Request, why: &str) -> Reply {
     Reply {
         instance: request.resume.unwrap_or_default(),
-        first: Output::NONE,
-        outputs: Vec::new(),
-        sent: 0,
-        fault: Some(Fault { message: why.to_owned(), retry: true }),
+        fault: Some(Fault::new(why)),
+        ..Reply::default()
     }
 }
 
