@@ -1,27 +1,37 @@
-//! Waiting that ends on time, or when the job is cancelled.
+//! Waiting that ends on time, or when the job is interrupted.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, Timespec, poll};
 use rustix::io::Errno;
 
-use crate::fault::Cause;
+use crate::error::{Error, Result};
 
 /// The longest that a wait goes without looking at the cancel flag.
 const SLICE: Duration = Duration::from_millis(50);
+
+/// What ends every wait early, with a fault.
+#[derive(Clone, Debug, Default)]
+pub struct Interrupt {
+    /// Set to cancel the job.
+    pub cancel: Arc<AtomicBool>,
+    /// When the job's time is up.
+    pub deadline: Option<Instant>,
+}
 
 /// The end of a wait.
 #[derive(Clone, Copy)]
 pub(crate) struct Deadline<'a> {
     start: Instant,
     pub limit: Duration,
-    pub cancel: &'a AtomicBool,
+    pub interrupt: &'a Interrupt,
 }
 
 impl<'a> Deadline<'a> {
-    pub fn after(limit: Duration, cancel: &'a AtomicBool) -> Self {
-        Self { start: Instant::now(), limit, cancel }
+    pub fn after(limit: Duration, interrupt: &'a Interrupt) -> Self {
+        Self { start: Instant::now(), limit, interrupt }
     }
 
     pub fn left(&self) -> Duration {
@@ -29,15 +39,18 @@ impl<'a> Deadline<'a> {
     }
 
     /// How long to block before asking again; `None` once the time is up.
-    pub fn slice(&self) -> Result<Option<Duration>, Cause> {
-        if self.cancel.load(Ordering::Relaxed) {
-            return Err(Cause::Cancelled);
+    pub fn slice(&self) -> Result<Option<Duration>> {
+        let Interrupt { cancel, deadline } = self.interrupt;
+        let now = Instant::now();
+        if cancel.load(Ordering::Relaxed) || deadline.is_some_and(|end| now >= end) {
+            return Err(Error::Interrupted);
         }
-        Ok(Some(self.left().min(SLICE)).filter(|slice| !slice.is_zero()))
+        let left = self.limit.saturating_sub(now - self.start);
+        Ok(Some(left.min(SLICE)).filter(|slice| !slice.is_zero()))
     }
 
     /// Waits until a descriptor is ready, and tells whether one was in time.
-    pub fn poll(&self, fds: &mut [PollFd]) -> Result<bool, Cause> {
+    pub fn poll(&self, fds: &mut [PollFd]) -> Result<bool> {
         loop {
             // Look once more when the time is up: it may be this thread that was held up.
             let slice = self.slice()?;
@@ -53,10 +66,7 @@ impl<'a> Deadline<'a> {
     }
 
     /// Calls `attempt`, ever less often, until it gives something or the time is up.
-    pub fn retry<T>(
-        &self,
-        mut attempt: impl FnMut() -> Result<Option<T>, Cause>,
-    ) -> Result<Option<T>, Cause> {
+    pub fn retry<T>(&self, mut attempt: impl FnMut() -> Result<Option<T>>) -> Result<Option<T>> {
         loop {
             let slice = self.slice()?;
             match (attempt()?, slice) {
@@ -67,15 +77,15 @@ impl<'a> Deadline<'a> {
     }
 
     /// Does nothing until the time is up.
-    pub fn sleep(&self) -> Result<(), Cause> {
+    pub fn sleep(&self) -> Result<()> {
         while let Some(slice) = self.slice()? {
             std::thread::sleep(slice);
         }
         Ok(())
     }
 
-    /// The fault of having waited in vain; `what` says what did not happen.
-    pub fn missed(&self, what: impl Into<String>) -> Cause {
-        Cause::Timeout { what: what.into(), limit: self.limit }
+    /// The error for a missed deadline; `what` says what did not happen.
+    pub fn missed(&self, what: impl Into<String>) -> Error {
+        Error::Timeout { what: what.into(), limit: self.limit }
     }
 }

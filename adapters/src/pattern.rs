@@ -2,20 +2,20 @@
 
 use regex::bytes::{Captures, Regex, RegexBuilder};
 
-use crate::config::{ConfigError, Key};
+use crate::config::{Checked, Key};
 use crate::template::{Scope, Values};
 
 /// Compiles a regex in which `.` and `\xff` are single bytes.
-pub(crate) fn compile(source: &str, key: &Key) -> Result<Regex, ConfigError> {
+pub(crate) fn compile(source: &str, key: &Key) -> Checked<Regex> {
     build(&mut RegexBuilder::new(source), key)
 }
 
 /// Compiles a regex over hex digits, in which case and blanks do not count.
-pub(crate) fn compile_hex(source: &str, key: &Key) -> Result<Regex, ConfigError> {
+pub(crate) fn compile_hex(source: &str, key: &Key) -> Checked<Regex> {
     build(RegexBuilder::new(source).case_insensitive(true).ignore_whitespace(true), key)
 }
 
-fn build(builder: &mut RegexBuilder, key: &Key) -> Result<Regex, ConfigError> {
+fn build(builder: &mut RegexBuilder, key: &Key) -> Checked<Regex> {
     let regex = builder.unicode(false).build().map_err(|error| key.error(error))?;
     // These two go into commands, where nothing that the system says may end up.
     key.require(
@@ -26,13 +26,13 @@ fn build(builder: &mut RegexBuilder, key: &Key) -> Result<Regex, ConfigError> {
 }
 
 /// Compiles the regex at `key`, if there is one.
-pub(crate) fn optional(source: &Option<String>, key: &Key) -> Result<Option<Regex>, ConfigError> {
+pub(crate) fn optional(source: &Option<String>, key: &Key) -> Checked<Option<Regex>> {
     source.as_deref().map(|source| compile(source, key)).transpose()
 }
 
 /// Adds the values that `regex` captures to `scope`.
 pub(crate) fn declare(regex: &Regex, scope: &mut Scope) {
-    scope.extend(regex.capture_names().flatten().map(str::to_owned));
+    scope.names.extend(regex.capture_names().flatten().map(str::to_owned));
 }
 
 /// The named groups that took part in a match.

@@ -1,17 +1,24 @@
 //! Text and hex with `{{name}}` placeholders.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::config::{ConfigError, Key};
+use crate::config::{Checked, Key};
 
 /// What the placeholders stand for at the moment.
 pub(crate) type Values = BTreeMap<String, Vec<u8>>;
 
 /// The placeholders that may be used at some place in the job file.
-pub(crate) type Scope = BTreeSet<String>;
+#[derive(Clone, Default)]
+pub(crate) struct Scope {
+    pub names: BTreeSet<String>,
+    /// Whether a template has used `{{tmp}}`, in this scope or a clone of it.
+    pub uses_tmp: Rc<Cell<bool>>,
+}
 
 /// `{{name}}`, or `{{name|default}}`.
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
@@ -33,7 +40,7 @@ struct Gap {
 }
 
 impl Template {
-    pub fn text(source: &str, scope: &Scope, key: &Key) -> Result<Self, ConfigError> {
+    pub fn text(source: &str, scope: &Scope, key: &Key) -> Checked<Self> {
         Self::parse(source, scope, |text| Ok(text.into())).map_err(|cause| key.error(cause))
     }
 
@@ -45,7 +52,7 @@ impl Template {
         usual: &str,
         scope: &Scope,
         key: &Key,
-    ) -> Result<Option<Self>, ConfigError> {
+    ) -> Checked<Option<Self>> {
         key.at_most_one(&[("send", send.is_some()), ("hex", hex.is_some())])?;
         let (mut template, usual) = match (send, hex) {
             (Some(text), _) => (Self::text(text, scope, &key.at("send"))?, usual),
@@ -71,10 +78,11 @@ impl Template {
         let mut end = 0;
         for found in PLACEHOLDER.captures_iter(source) {
             let name = found[1].to_owned();
-            if !scope.contains(&name) {
-                let known: Vec<_> = scope.iter().map(String::as_str).collect();
+            if !scope.names.contains(&name) {
+                let known: Vec<_> = scope.names.iter().map(String::as_str).collect();
                 return Err(format!("there is no value `{name}` here, only: {}", known.join(", ")));
             }
+            scope.uses_tmp.update(|used| used || name == "tmp");
             let default = decode(found.get(2).map_or("", |default| default.as_str()))?;
             let whole = found.get_match();
             gaps.push((decode(&source[end..whole.start()])?, Gap { name, default }));

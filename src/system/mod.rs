@@ -3,5 +3,5 @@
 mod adapted;
 mod pool;
 
-pub use adapted::{CAPPED, adapted};
+pub use adapted::adapted;
 pub use pool::{Instance, Pool};

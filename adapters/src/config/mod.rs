@@ -49,6 +49,9 @@ pub struct ConfigError {
     pub cause: String,
 }
 
+/// What comes of checking a part of the job file.
+pub(crate) type Checked<T> = Result<T, ConfigError>;
+
 /// A place in the job file.
 #[derive(Clone, Debug)]
 pub(crate) struct Key(Vec<String>);
@@ -69,12 +72,12 @@ impl Key {
     }
 
     /// Fails with `cause` unless `holds`.
-    pub fn require(&self, holds: bool, cause: &str) -> Result<(), ConfigError> {
+    pub fn require(&self, holds: bool, cause: &str) -> Checked<()> {
         if holds { Ok(()) } else { Err(self.error(cause)) }
     }
 
     /// Fails if more than one of these keys of this table is given.
-    pub fn at_most_one(&self, keys: &[(&str, bool)]) -> Result<(), ConfigError> {
+    pub fn at_most_one(&self, keys: &[(&str, bool)]) -> Checked<()> {
         let mut given = keys.iter().filter(|(_, given)| *given);
         match (given.next(), given.next()) {
             (Some((first, _)), Some((second, _))) => {

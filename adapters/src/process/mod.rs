@@ -1,39 +1,32 @@
 //! Child processes, each in a group of its own that ends with it.
 
+mod host;
 mod log;
 mod program;
+mod watchdog;
 
 use std::fmt;
 use std::io::{self, PipeReader};
 use std::process::Child;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 
+pub(crate) use host::{Host, HostSpec, ServerSpec};
 use log::Log;
 pub(crate) use program::{Invocation, Program, cannot_start};
+use watchdog::Watchdog;
 
-use crate::deadline::Deadline;
-use crate::fault::Cause;
+use crate::deadline::{Deadline, Interrupt};
+use crate::error::Result;
 use crate::text::escape;
-use crate::watchdog::Watchdog;
 
 /// How a process ended.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Exit {
     Code(i32),
     Signal(i32),
-}
-
-impl Exit {
-    pub fn output(self) -> String {
-        match self {
-            Self::Code(code) => format!("EXIT_{code}"),
-            Self::Signal(signal) => format!("SIGNAL_{signal}"),
-        }
-    }
 }
 
 impl fmt::Display for Exit {
@@ -56,7 +49,7 @@ pub(crate) struct Process {
 
 impl Process {
     /// Takes charge of `child`, whose messages come through `messages`.
-    pub fn adopt(
+    fn adopt(
         child: Child,
         messages: Option<PipeReader>,
         watchdog: &Arc<Watchdog>,
@@ -77,7 +70,7 @@ impl Process {
     }
 
     /// How it ended, if it does so in time.
-    pub fn wait(&self, deadline: &Deadline) -> Result<Option<Exit>, Cause> {
+    pub fn wait(&self, deadline: &Deadline) -> Result<Option<Exit>> {
         // The end of its messages comes just before its exit and, unlike that, can be waited for
         // with a timeout.
         while self.log.lock().open && self.exit().is_none() {
@@ -87,13 +80,13 @@ impl Process {
             self.log.wait_for_end(slice);
         }
         std::thread::yield_now();
-        Deadline::after(deadline.left(), deadline.cancel).retry(|| Ok(self.exit()))
+        Deadline::after(deadline.left(), deadline.interrupt).retry(|| Ok(self.exit()))
     }
 
     /// Asks the group to stop, and gives it a moment to do so.
     pub fn terminate(&self) {
         let _ = kill_process_group(Pid::from_child(&self.child), Signal::TERM);
-        let _ = self.wait(&Deadline::after(Duration::from_millis(250), &AtomicBool::new(false)));
+        let _ = self.wait(&Deadline::after(Duration::from_millis(250), &Interrupt::default()));
     }
 
     /// Looks at the end of its messages.
@@ -107,7 +100,7 @@ impl Process {
         const BYTES: usize = 2000;
         let mut report = String::new();
         let moment = Duration::from_millis(20);
-        if let Ok(Some(exit)) = self.wait(&Deadline::after(moment, &AtomicBool::new(false))) {
+        if let Ok(Some(exit)) = self.wait(&Deadline::after(moment, &Interrupt::default())) {
             self.log.wait_for_end(moment);
             report += &format!("\n  {who} {exit}");
         }

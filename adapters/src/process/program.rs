@@ -6,8 +6,8 @@ use std::io;
 use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
 
-use crate::config::{ConfigError, Key};
-use crate::fault::Cause;
+use crate::config::{Checked, Key};
+use crate::error::Error;
 use crate::template::{Scope, Template, Values};
 use crate::text::escape;
 
@@ -36,7 +36,7 @@ impl Program {
         scope: &Scope,
         key: &Key,
         name: &str,
-    ) -> Result<Self, ConfigError> {
+    ) -> Checked<Self> {
         let command = key.at(name);
         command.require(
             words.first().is_some_and(|program| !program.is_empty()),
@@ -77,13 +77,13 @@ impl Program {
 }
 
 /// Why `program` did not start.
-pub(crate) fn cannot_start(program: &OsStr, error: &io::Error) -> Cause {
+pub(crate) fn cannot_start(program: &OsStr, error: &io::Error) -> Error {
     let message = format!("cannot start `{}`: {error}", escape(program.as_encoded_bytes()));
     match error.kind() {
-        io::ErrorKind::NotFound => Cause::Unusable(format!(
+        io::ErrorKind::NotFound => Error::Unusable(format!(
             "{message}; each argument is an item of the list, and a program beside the job file starts with ./"
         )),
-        io::ErrorKind::PermissionDenied => Cause::Unusable(message),
-        _ => Cause::Failed(message),
+        io::ErrorKind::PermissionDenied => Error::Unusable(message),
+        _ => Error::Failed(message),
     }
 }

@@ -1,45 +1,43 @@
 //! Programs that are run once for each word.
 
-use myhill_adapters::{Acceptor, Severity, Verdict};
+use crate::support::{System, assert_mentions};
 
-use crate::support::{assert_mentions, blueprint};
-
-fn acceptor(script: &str, rest: &str) -> Acceptor {
+fn acceptor(script: &str, rest: &str) -> System {
     let job = format!(
         "inputs = ['a', 'b']\n[system.acceptor]\ncommand = ['sh', '-c', '''{script} ''']\n{rest}"
     );
-    blueprint(&job).acceptor(Default::default())
+    System::new(&job)
 }
 
 #[test]
 fn exit_codes_are_verdicts() {
     let script = "read w; case $w in '') exit 0;; ab) exit 0;; b*) exit 7;; *) exit 1;; esac";
     let mut acceptor = acceptor(script, "dont-care = [7]");
-    assert_eq!(acceptor.run(&[]), Ok(Verdict::Accept));
-    assert_eq!(acceptor.run(&[0, 1]), Ok(Verdict::Accept));
-    assert_eq!(acceptor.run(&[0]), Ok(Verdict::Reject));
-    assert_eq!(acceptor.run(&[1, 1]), Ok(Verdict::DontCare));
+    assert_eq!(acceptor.ask(""), ["accept"]);
+    assert_eq!(acceptor.ask("a b"), ["accept"]);
+    assert_eq!(acceptor.ask("a"), ["reject"]);
+    assert_eq!(acceptor.ask("b b"), ["don't care"]);
 }
 
 #[test]
 fn a_word_is_joined_and_ended_as_the_job_says() {
     let mut acceptor = acceptor(r#"test "$(cat)" = "a, b.""#, "separator = ', '\nterminator = '.'");
-    assert_eq!(acceptor.run(&[0, 1]), Ok(Verdict::Accept));
+    assert_eq!(acceptor.ask("a b"), ["accept"]);
 }
 
 #[test]
 fn any_other_ending_is_a_fault() {
-    let fault = acceptor("echo usage: nope >&2; exit 2", "").run(&[0]).unwrap_err();
+    let fault = acceptor("echo usage: nope >&2; exit 2", "").try_ask("a").unwrap_err();
     assert_mentions(&fault.to_string(), &["status 2", "usage: nope", r#""a\n""#]);
-    let fault = acceptor("kill -9 $$", "").run(&[0]).unwrap_err();
+    let fault = acceptor("kill -9 $$", "").try_ask("a").unwrap_err();
     assert_mentions(&fault.to_string(), &["signal 9"]);
-    let fault = acceptor("sleep 60", "[reply]\ntimeout = '50ms'").run(&[0]).unwrap_err();
+    let fault = acceptor("sleep 60", "[reply]\ntimeout = '50ms'").try_ask("a").unwrap_err();
     assert_mentions(&fault.to_string(), &["did not exit within 50ms"]);
-    assert_eq!(fault.severity(), Severity::Retryable);
+    assert!(fault.retry);
 }
 
 #[test]
 fn a_program_may_write_much_and_read_little() {
     let mut acceptor = acceptor("dd if=/dev/zero bs=1024 count=1000", "");
-    assert_eq!(acceptor.run(&[0; 200_000]), Ok(Verdict::Accept));
+    assert_eq!(acceptor.ask(&"a ".repeat(200_000)), ["accept"]);
 }

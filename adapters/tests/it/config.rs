@@ -1,6 +1,7 @@
 //! Reading and checking job files.
 
-use myhill_adapters::{Blueprint, Config, Verdict};
+use myhill_adapters::{Blueprint, Config};
+use myhill_core::automata::{Kind, Output};
 
 use crate::support::{assert_mentions, blueprint, config};
 
@@ -113,12 +114,12 @@ fn copies_and_resources_follow_from_the_system() {
 fn outputs_have_verdicts() {
     let open =
         blueprint(&format!("{CAT}{A}{STEPS}verdicts = {{ accept = ['y'], dont-care = ['?'] }}"));
-    assert!(open.has_verdicts() && open.has_dont_care());
+    assert!(open.has_verdicts() && open.interface(Kind::Dfa).dont_care);
     let verdicts = ["y", "?", "other"].map(|output| open.verdict(output).unwrap());
-    assert_eq!(verdicts, [Verdict::Accept, Verdict::DontCare, Verdict::Reject]);
+    assert_eq!(verdicts, [Output::ACCEPT, Output::DONT_CARE, Output::REJECT]);
     let closed =
         blueprint(&format!("{CAT}{A}{STEPS}verdicts = {{ accept = ['y'], reject = ['n'] }}"));
-    assert!(closed.verdict("other").is_err() && !closed.has_dont_care());
+    assert!(closed.verdict("other").is_none() && !closed.interface(Kind::Dfa).dont_care);
 }
 
 #[test]
@@ -127,8 +128,7 @@ fn a_verdict_is_final_if_all_its_outputs_are() {
         "{CAT}{A}{STEPS}verdicts = {{ accept = ['y', 'done'], dont-care = ['?'] }}\n\
          outputs.final = ['done', '?', 'dead']"
     ));
-    let verdicts = [Verdict::Accept, Verdict::Reject, Verdict::DontCare];
-    assert_eq!(verdicts.map(|verdict| blueprint.is_final_verdict(verdict)), [false, false, true]);
+    assert_eq!(blueprint.interface(Kind::Dfa).finals, [Output::DONT_CARE]);
 }
 
 #[test]
@@ -136,4 +136,21 @@ fn only_a_listed_copy_has_a_place() {
     let listed = blueprint(&format!("{A}system.tcp.addresses = ['a:1', 'b:1']"));
     assert_eq!([listed.place(1), listed.place(2)], [Some("b:1".to_owned()), None]);
     assert_eq!(blueprint(&format!("{A}{CAT}")).place(0), None);
+}
+
+#[test]
+fn a_hard_reset_does_more_only_with_a_script_a_server_or_a_directory() {
+    for (rest, more) in [
+        (A, false),
+        ("inputs.A = '{{tmp}}'", true),
+        ("inputs.A = 'a'\noutputs.final = ['{{tmp}}']", false),
+        (&format!("{A}{STEPS}"), true),
+        (&format!("{A}server.command = ['x']"), true),
+    ] {
+        assert_eq!(
+            blueprint(&format!("{CAT}{rest}")).probe(0, Default::default()).harden_reset(),
+            more,
+            "{rest}"
+        );
+    }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use myhill_adapters::Severity;
+use myhill_adapters::Interrupt;
 
 use crate::support::{System, assert_mentions, blueprint, shell, sleep};
 
@@ -17,7 +17,7 @@ fn a_missing_program_is_hopeless() {
         let fault = System::new(&format!("{A}{table}\ncommand = ['no-such-program']"))
             .try_ask("A")
             .unwrap_err();
-        assert_eq!(fault.severity(), Severity::Hopeless, "{fault}");
+        assert!(!fault.retry, "{fault}");
         assert_mentions(&fault.to_string(), &["no-such-program"]);
     }
 }
@@ -75,7 +75,7 @@ fn a_late_reply_is_never_credited_to_another_input() {
                 [reset]\nsteps = [{ send = 'echo' }]";
     let mut system = System::new(&format!("[system.subprocess]\ncommand = ['sh']\n{rest}"));
     assert_mentions(&system.fault("SLOW"), &["no complete reply"]);
-    assert_mentions(&system.adapter.step(1).unwrap_err().to_string(), &["needs a reset"]);
+    assert_mentions(&system.sul.step("A").unwrap_err().to_string(), &["needs a reset"]);
     assert_eq!(system.ask("A A"), ["a", "a"]);
 }
 
@@ -121,14 +121,13 @@ fn every_wait_can_be_cancelled() {
         "[server]\ncommand = ['sleep', '3600']\nready = 'never'\ntimeout = '1h'",
     ] {
         let cancel = Arc::new(AtomicBool::new(false));
-        let mut adapter =
-            blueprint(&shell("sleep 3600", &format!("{A}{rest}"))).adapter(0, cancel.clone());
-        let run = std::thread::spawn(move || {
-            adapter.reset(false).and_then(|_| adapter.step(0).map(drop))
-        });
+        let interrupt = Interrupt { cancel: cancel.clone(), deadline: None };
+        let mut sul = blueprint(&shell("sleep 3600", &format!("{A}{rest}"))).probe(0, interrupt);
+        let run = std::thread::spawn(move || sul.reset().and_then(|()| sul.step("A").map(drop)));
         sleep(30);
         cancel.store(true, Ordering::Relaxed);
-        assert_eq!(run.join().unwrap().unwrap_err().severity(), Severity::Cancelled);
+        let fault = run.join().unwrap().unwrap_err();
+        assert!(!fault.retry && fault.message.contains("cancelled"), "{fault}");
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod acceptor;
 mod config;
+mod decorators;
 mod faults;
 mod replies;
 mod serial;

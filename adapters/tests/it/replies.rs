@@ -37,7 +37,7 @@ fn the_first_matching_rule_names_each_frame() {
         ]"#,
     );
     assert_eq!(system.ask("A"), ["id_n, other, end_n"]);
-    assert_eq!(system.adapter.last_exchange().rules, [Some(0), Some(1), None, Some(0)]);
+    assert_eq!(system.sul.exchange().rules, [Some(0), Some(1), None, Some(0)]);
 }
 
 #[test]
@@ -91,7 +91,7 @@ fn a_barrier_ends_a_reply_of_any_length() {
         for _ in 0..2 {
             assert_eq!(system.ask("TWO NONE SAME TWO"), ["a+b", "SILENCE", "ping", "a+b"]);
         }
-        let sent = system.adapter.last_exchange().sent.len();
+        let sent = system.sul.exchange().sent.len();
         assert_eq!(sent, if pipeline { 33 } else { 9 });
     }
 }
@@ -119,7 +119,7 @@ fn pipelined_counter(mishap: &str, step: &str) -> System {
 fn a_reset_that_only_sends_is_pipelined_with_the_word() {
     for (step, sent) in [("", "reset\na\na\n"), (", pause = '1ms'", "a\na\n")] {
         let system = pipelined_counter("echo ok", step);
-        assert_eq!(system.adapter.last_exchange().sent, sent.as_bytes());
+        assert_eq!(system.sul.exchange().sent, sent.as_bytes());
     }
 }
 
@@ -131,8 +131,9 @@ fn a_pipelined_reset_that_goes_wrong_is_a_fault() {
         (r"read x; read x; printf 'ok\nok\n1\n2\n'", ["pipelined word", "more than was expected"]),
     ] {
         let mut system = pipelined_counter(mishap, "");
-        assert_mentions(&system.fault("A A"), &parts);
-        assert_eq!(system.adapter.inputs_sent(), 6);
+        let reply = system.run("A A");
+        assert_mentions(&reply.fault.unwrap().message, &parts);
+        assert_eq!(reply.sent, 2);
         assert_eq!(system.ask("A A"), ["1", "2"]);
     }
 }

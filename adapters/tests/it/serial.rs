@@ -4,7 +4,6 @@ use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use myhill_adapters::Severity;
 use rustix::fs::{Mode, OFlags};
 use rustix::termios::{ControlModes, InputModes, tcgetattr};
 use serialport::{SerialPort, TTYPort};
@@ -54,7 +53,7 @@ fn settings_reach_the_port_and_old_bytes_do_not_count() {
     let settings = "baud = 9600\nstop-bits = 2\nflow-control = 'software'\nbyte-delay = '2ms'";
     let mut system = system(directory.path(), &format!("{settings}\n{RESET}"));
     assert_eq!([system.ask("a a"), system.ask("a a")], [["1", "2"], ["1", "2"]]);
-    assert!(system.adapter.last_exchange().elapsed >= Duration::from_millis(4));
+    assert!(system.sul.exchange().elapsed >= Duration::from_millis(4));
     assert_eq!(port.baud_rate().unwrap(), 9600);
     assert_eq!(port.stop_bits().unwrap(), serialport::StopBits::Two);
     assert_eq!(port.flow_control().unwrap(), serialport::FlowControl::Software);
@@ -82,7 +81,7 @@ fn a_regular_file_is_no_port() {
     let directory = tempfile::tempdir().unwrap();
     std::fs::write(directory.path().join("port"), "").unwrap();
     let fault = system(directory.path(), RESET).try_ask("a").unwrap_err();
-    assert_eq!(fault.severity(), Severity::Hopeless);
+    assert!(!fault.retry);
     assert_mentions(&fault.to_string(), &["not a device"]);
 }
 

@@ -35,9 +35,9 @@ fn a_hard_reset_or_a_step_restarts_it() {
     for (rest, hard) in [("", true), ("[reset]\nsteps = [{ restart = true }]", false)] {
         let mut system = job(rest);
         let first = system.ask("PID").remove(0);
-        system.adapter.reset(hard).unwrap();
+        system.reset(hard);
         assert!(!is_running(&first));
-        assert!(is_running(system.adapter.step(0).unwrap()));
+        assert!(is_running(&system.step("PID")));
     }
 }
 
@@ -45,12 +45,12 @@ fn a_hard_reset_or_a_step_restarts_it() {
 fn a_hard_script_spares_a_server_unless_it_is_dead() {
     let mut system = job("[reset]\nhard = [{ send = 'hard' }]");
     let first = system.ask("PID").remove(0);
-    system.adapter.reset(true).unwrap();
-    assert_eq!(system.adapter.step(0).unwrap(), first);
+    system.reset(true);
+    assert_eq!(system.step("PID"), first);
     std::process::Command::new("sh").args(["-c", "kill $0", &first]).status().unwrap();
     eventually(|| !is_running(&first));
-    system.adapter.reset(true).unwrap();
-    assert!(is_running(system.adapter.step(0).unwrap()));
+    system.reset(true);
+    assert!(is_running(&system.step("PID")));
 }
 
 #[test]

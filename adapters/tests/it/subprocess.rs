@@ -18,10 +18,10 @@ fn a_reset_respawns() {
 fn reset_steps_replace_the_respawn_and_run_at_the_first_start() {
     let rest = "[inputs]\nA = 'a'\n[reset]\nsteps = [{ send = 'RESET', expect = '^a|T$' }]";
     let mut system = System::new(&shell("while read l; do echo $$ $l; done", rest));
-    assert!(system.adapter.reset(false).unwrap().ends_with(" RESET"));
+    assert!(system.reset(false).ends_with(" RESET"));
     let before = system.ask("A");
     assert_eq!(system.ask("A"), before);
-    system.adapter.reset(true).unwrap();
+    system.reset(true);
     assert_ne!(system.ask("A"), before);
 }
 

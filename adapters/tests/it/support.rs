@@ -5,7 +5,9 @@ use std::net::{TcpListener, TcpStream};
 use std::path::Path;
 use std::time::Duration;
 
-use myhill_adapters::{Adapter, Blueprint, Config};
+use myhill_adapters::{Blueprint, Config, Probe};
+use myhill_core::automata::Kind;
+use myhill_core::sul::{Fault, Interface, Reply, Request, Sul, Symbol};
 
 pub fn config(job: &str) -> Config {
     toml::from_str(job).unwrap_or_else(|error| panic!("{error}"))
@@ -24,10 +26,10 @@ pub fn shell(script: &str, rest: &str) -> String {
     format!("[system.subprocess]\ncommand = ['sh', '-c', '''{script} ''']\n{rest}")
 }
 
-/// An adapter that is driven by the names of inputs.
-pub struct System {
-    pub adapter: Adapter,
-    names: Vec<String>,
+/// A system that is driven by the names of inputs.
+pub struct System<S: ?Sized = dyn Probe> {
+    pub sul: Box<S>,
+    pub interface: Interface,
 }
 
 impl System {
@@ -36,19 +38,51 @@ impl System {
     }
 
     pub fn of(blueprint: &Blueprint) -> Self {
-        Self {
-            adapter: blueprint.adapter(0, Default::default()),
-            names: blueprint.input_names().map(str::to_owned).collect(),
-        }
+        // Without finals, words go on behind a close.
+        let interface = Interface { finals: Vec::new(), ..blueprint.interface(Kind::Mealy) };
+        Self { sul: blueprint.probe(0, Default::default()), interface }
+    }
+}
+
+/// The system of `job` with its decorators, as a learner gets it.
+pub fn decorated(job: &str, kind: Kind, repeats: &[(&str, u32)]) -> System<dyn Sul + Send> {
+    let blueprint = blueprint(job);
+    let repeats = repeats.iter().map(|&(name, cap)| (name.to_owned(), cap)).collect();
+    System {
+        sul: blueprint.sul(kind, 0, &repeats, Default::default()),
+        interface: blueprint.interface(kind),
+    }
+}
+
+impl<S: Sul + ?Sized> System<S> {
+    /// Runs a word whose inputs are separated by blanks, after a reset.
+    pub fn run(&mut self, word: &str) -> Reply {
+        let word = word.split_whitespace().map(|name| self.interface.inputs.get(name).unwrap());
+        self.sul.run(&Request::afresh(word.collect()), &self.interface)
     }
 
-    /// Resets it, and gives the outputs for a word whose inputs are separated by blanks.
-    pub fn try_ask(&mut self, word: &str) -> Result<Vec<String>, myhill_adapters::Fault> {
-        let number = |name| self.names.iter().position(|known| known == name).unwrap();
-        let word: Vec<_> = word.split_whitespace().map(number).collect();
-        let mut outputs = Vec::new();
-        self.adapter.reset_and_run(false, &word, |output| outputs.push(output.to_owned()))?;
-        Ok(outputs)
+    pub fn names(&self, reply: &Reply) -> Vec<String> {
+        reply.outputs.iter().map(|&output| self.interface.outputs.name(output)).collect()
+    }
+
+    pub fn try_ask(&mut self, word: &str) -> Result<Vec<String>, Fault> {
+        let reply = self.run(word);
+        reply.fault.clone().map_or(Ok(self.names(&reply)), Err)
+    }
+
+    /// Resets it, and gives the output of that.
+    #[track_caller]
+    pub fn reset(&mut self, hard: bool) -> String {
+        if hard {
+            self.sul.harden_reset();
+        }
+        self.sul.reset().unwrap();
+        name(self.sul.initial().unwrap().symbol)
+    }
+
+    #[track_caller]
+    pub fn step(&mut self, input: &str) -> String {
+        name(self.sul.step(input).unwrap().symbol)
     }
 
     #[track_caller]
@@ -64,6 +98,11 @@ impl System {
     pub fn fault(&mut self, word: &str) -> String {
         self.try_ask(word).unwrap_err().to_string()
     }
+}
+
+pub fn name(symbol: Symbol) -> String {
+    let Symbol::Named(name) = symbol else { panic!("{symbol:?} is a verdict") };
+    name.into_owned()
 }
 
 #[track_caller]

@@ -4,7 +4,11 @@ use std::net::{TcpListener, TcpStream};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
-use crate::support::{System, assert_mentions, blueprint, lines, say, serve, sleep};
+use myhill_core::automata::Kind;
+
+use crate::support::{
+    System, assert_mentions, blueprint, decorated, lines, name, say, serve, sleep,
+};
 
 /// Greets, numbers each line, and hangs up after `quit`.
 fn counter(stream: TcpStream) {
@@ -24,7 +28,7 @@ fn a_closed_connection_means_what_the_job_says() {
         format!("inputs = ['a', 'quit']\n{server}[reply]\ngreeting = 'hel+o'\nclosed = '{closed}'")
     };
     let mut system = System::new(&job("stay"));
-    assert_eq!(system.adapter.reset(false).unwrap(), "hello");
+    assert_eq!(system.reset(false), "hello");
     assert_eq!(system.ask("a quit a a"), ["0", "1", "CLOSED", "CLOSED"]);
     assert_eq!(system.ask("a"), ["0"]);
     assert_eq!(System::new(&job("reopen")).ask("quit a a"), ["0", "CLOSED", "0"]);
@@ -32,8 +36,11 @@ fn a_closed_connection_means_what_the_job_says() {
         &System::new(&job("fault")).fault("quit a"),
         &["127.0.0.1:", "closed", "input a"],
     );
-    assert!(blueprint(&job("stay")).is_final("CLOSED"));
-    assert!(!blueprint(&job("reopen")).is_final("CLOSED"));
+    for (closed, is_final) in [("stay", true), ("reopen", false)] {
+        let mut system = decorated(&job(closed), Kind::Mealy, &[]);
+        assert_eq!(system.run("quit a").is_final, is_final);
+        assert_eq!(system.interface.finals.len(), usize::from(is_final));
+    }
 }
 
 #[test]
@@ -65,7 +72,7 @@ fn a_connection_is_over_before_the_next_begins() {
     let mut system = System::new(&format!("inputs = ['a']\n{server}"));
     for _ in 0..3 {
         assert_eq!(system.ask("a"), ["ok"]);
-        system.adapter.reset(true).unwrap();
+        system.reset(true);
     }
 }
 
@@ -93,9 +100,9 @@ fn each_copy_has_its_address() {
         [address("0\n"), address("1\n")]
     ));
     for copy in 0..2 {
-        let mut adapter = blueprint.adapter(copy, Default::default());
-        adapter.reset(false).unwrap();
-        assert_eq!(adapter.step(0).unwrap(), copy.to_string());
+        let mut sul = blueprint.probe(copy, Default::default());
+        sul.reset().unwrap();
+        assert_eq!(name(sul.step("a").unwrap().symbol), copy.to_string());
     }
 }
 

@@ -1,10 +1,12 @@
 //! The system under learning (SUL): what myhill needs of a black box.
 
 mod answer;
+mod capped;
 mod interface;
 mod request;
 
 pub use answer::{Answer, Fault, Incident, IncidentKind, Symbol};
+pub use capped::{CAPPED, Capped};
 pub use interface::{Interface, OutputNames, Sort};
 pub use request::{Reply, Request};
 

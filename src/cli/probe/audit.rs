@@ -5,12 +5,14 @@ use std::time::Duration;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 
-use super::driver::{Driver, LINGER, spell};
+use super::{LINGER, parts, reset, send};
 use crate::Rng;
-use crate::automata::Kind;
+use crate::adapters::{Blueprint, Probe};
+use crate::automata::{Id, Input, Kind};
 use crate::cli::output::{print, printable};
 use crate::cli::{Exit, Failure};
 use crate::job::Learn;
+use crate::sul::Interface;
 
 /// How many random words are asked, and the longest of them.
 const WORDS: usize = 16;
@@ -31,8 +33,10 @@ struct Trace {
 }
 
 struct Audit<'a> {
-    driver: &'a mut Driver,
-    words: Vec<Vec<usize>>,
+    sul: Box<dyn Probe>,
+    blueprint: &'a Blueprint,
+    interface: &'a Interface,
+    words: Vec<Vec<Input>>,
     /// For each word: three traces in a row, then one after some other word.
     traces: Vec<Vec<Trace>>,
     last: Option<usize>,
@@ -44,25 +48,31 @@ struct Audit<'a> {
     slowest: Vec<Duration>,
 }
 
-pub(super) fn run(driver: &mut Driver, learn: &Learn) -> Result<Exit, Failure> {
+pub(super) fn run(
+    blueprint: &Blueprint,
+    interface: &Interface,
+    learn: &Learn,
+) -> Result<Exit, Failure> {
     let mut rng = Rng::seed_from_u64(learn.seed);
-    let inputs = driver.names.len();
+    let inputs = interface.inputs.len();
     // The first word has every input twice, so that a trace that any of them leaves can show.
-    let mut words = vec![(0..inputs).chain(0..inputs).collect::<Vec<_>>()];
+    let mut words = vec![(0..inputs).chain(0..inputs).map(Input::new).collect::<Vec<_>>()];
     for _ in 0..WORDS {
         let length = rng.random_range(1..=LENGTH);
-        words.push((0..length).map(|_| rng.random_range(0..inputs)).collect());
+        words.push((0..length).map(|_| Input::new(rng.random_range(0..inputs))).collect());
     }
     let mut order: Vec<_> = (0..words.len()).collect();
     let mut audit = Audit {
         traces: words.iter().map(|_| Vec::new()).collect(),
         words,
         last: None,
-        reset_counts: driver.blueprint.has_verdicts() || learn.kind == Some(Kind::Moore),
+        reset_counts: blueprint.has_verdicts() || learn.kind == Some(Kind::Moore),
         resets: Vec::new(),
         replies: Vec::new(),
         slowest: vec![Duration::ZERO; inputs],
-        driver,
+        sul: blueprint.probe(0, Default::default()),
+        blueprint,
+        interface,
     };
     order.iter().flat_map(|&word| [word; 3]).try_for_each(|word| audit.ask(word))?;
     order.shuffle(&mut rng);
@@ -94,23 +104,25 @@ pub(super) fn run(driver: &mut Driver, learn: &Learn) -> Result<Exit, Failure> {
 impl Audit<'_> {
     fn ask(&mut self, word: usize) -> Result<(), Failure> {
         let mut answers = Vec::new();
-        if let Some((output, exchange)) = self.driver.reset(false)? {
-            self.resets.push(exchange.elapsed);
+        if let Some(output) = reset(&mut *self.sul, self.interface)? {
+            self.resets.push(self.sul.exchange().elapsed);
             answers.extend(self.reset_counts.then_some((0, output)));
         }
         let mut sent = 0;
         let linger = if self.last.is_none() { LINGER } else { Duration::ZERO };
-        self.driver.send(&self.words[word], linger, &mut |inputs, output, exchange| {
+        for inputs in parts(self.interface, &self.words[word]) {
+            let output = send(&mut *self.sul, self.interface, inputs)?.last();
+            let exchange = self.sul.exchange();
             sent += inputs.len();
-            answers.push((sent, output.to_owned()));
+            answers.push((sent, self.interface.outputs.name(output)));
             self.replies.push(exchange.elapsed);
             // Waiting out a silence says nothing of how slow the system is.
             let latency = exchange.elapsed.saturating_sub(exchange.waited);
-            for &input in inputs {
+            for input in inputs.iter().map(|input| input.index()) {
                 self.slowest[input] = self.slowest[input].max(latency);
             }
-            Ok(())
-        })?;
+            self.sul.linger(linger)?;
+        }
         self.traces[word].push(Trace { after: self.last.replace(word), answers });
         Ok(())
     }
@@ -131,7 +143,7 @@ impl Audit<'_> {
         let past = |after: Option<usize>| match after {
             Some(word) => format!(
                 "after a reset that followed {}",
-                spell(&self.driver.names, &self.words[word])
+                self.interface.inputs.show(&self.words[word])
             ),
             None => "at the start".to_owned(),
         };
@@ -157,13 +169,15 @@ impl Audit<'_> {
             Some((&word[..*sent], [(&**first, one.after), (&**second, other.after)]))
         });
         let (inputs, answers) = conflicts.min_by_key(|(inputs, _)| inputs.len())?;
-        Some((spell(&self.driver.names, inputs), answers))
+        Some((self.interface.inputs.show(inputs), answers))
     }
 
     fn timeouts_fit(&self) -> Finding {
         let mut tight = Vec::new();
-        for (input, (name, &slowest)) in self.driver.names.iter().zip(&self.slowest).enumerate() {
-            let (timeout, silence) = self.driver.blueprint.timeouts(input);
+        for (input, (name, &slowest)) in
+            self.interface.inputs.names().zip(&self.slowest).enumerate()
+        {
+            let (timeout, silence) = self.blueprint.timeouts(input);
             for (key, limit, margin) in
                 [("timeout", Some(timeout), TIMEOUT_MARGIN), ("silence", silence, SILENCE_MARGIN)]
             {
@@ -188,7 +202,7 @@ impl Audit<'_> {
         let mut answers =
             self.traces.iter().flatten().flat_map(|trace| &trace.answers).map(|(_, answer)| answer);
         // Most languages reject most random words.
-        let judged = self.driver.blueprint.is_whole_word() || self.driver.blueprint.has_verdicts();
+        let judged = self.blueprint.is_whole_word() || self.blueprint.has_verdicts();
         if !judged
             && let Some(first) =
                 answers.next().filter(|&first| answers.all(|answer| answer == first))

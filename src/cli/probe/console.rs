@@ -2,34 +2,40 @@
 
 use std::io::{self, IsTerminal};
 
-use super::driver::{Driver, LINGER, spell};
+use super::{LINGER, parse, parts, reset, send};
 use crate::adapters::config::Rule;
-use crate::adapters::{Blueprint, Exchange, escape};
+use crate::adapters::{Blueprint, Probe, escape};
+use crate::automata::{Alphabet, Input};
 use crate::cli::output::{print, printable, reader_gone, say};
 use crate::cli::{Exit, Failure};
+use crate::sul::Interface;
 
 pub(super) struct Console<'a> {
-    driver: Driver,
-    view: View<'a>,
+    sul: Box<dyn Probe>,
+    blueprint: &'a Blueprint,
+    interface: &'a Interface,
+    rules: &'a [Rule],
 }
 
 impl<'a> Console<'a> {
-    pub fn new(driver: Driver, rules: &'a [Rule]) -> Self {
-        let view = View { blueprint: driver.blueprint.clone(), rules };
-        Self { driver, view }
+    pub fn new(blueprint: &'a Blueprint, interface: &'a Interface, rules: &'a [Rule]) -> Self {
+        Self { sul: blueprint.probe(0, Default::default()), blueprint, interface, rules }
     }
 
     pub fn reset(&mut self, hard: bool) -> Result<(), Failure> {
-        match self.driver.reset(hard)? {
-            Some((output, exchange)) => self.view.show("(reset)", &output, exchange),
-            None => Ok(()),
+        if hard {
+            self.sul.harden_reset();
         }
+        reset(&mut *self.sul, self.interface)?
+            .map_or(Ok(()), |output| self.show("(reset)", &output))
     }
 
-    pub fn send(&mut self, word: &[usize]) -> Result<(), Failure> {
-        let names = self.driver.names.clone();
-        self.driver.send(word, LINGER, &mut |inputs, output, exchange| {
-            self.view.show(&spell(&names, inputs), output, exchange)
+    pub fn send(&mut self, word: &[Input]) -> Result<(), Failure> {
+        let Interface { inputs, outputs, .. } = self.interface;
+        parts(self.interface, word).into_iter().try_for_each(|part| {
+            let reply = send(&mut *self.sul, self.interface, part)?;
+            self.show(&inputs.show(part), &outputs.name(reply.last()))?;
+            Ok(self.sul.linger(LINGER)?)
         })
     }
 
@@ -38,7 +44,7 @@ impl<'a> Console<'a> {
         let person = io::stdin().is_terminal();
         self.reset(false)?;
         if person {
-            let names = self.driver.names.join(" ");
+            let names = self.interface.inputs.names().collect::<Vec<_>>().join(" ");
             say(&format!("Type inputs: {names}\n:reset and :hard reset the system; Ctrl-D ends."));
         }
         let mut lines = io::stdin().lines();
@@ -68,28 +74,20 @@ impl<'a> Console<'a> {
             ":hard" => self.reset(true),
             _ => {
                 // A name may hold blanks.
-                let word = self
-                    .driver
-                    .word([line])
-                    .or_else(|_| self.driver.word(line.split_whitespace()))?;
+                let word = parse(self.interface, [line])
+                    .or_else(|_| parse(self.interface, line.split_whitespace()))?;
                 self.send(&word)
             }
         }
     }
-}
 
-struct View<'a> {
-    blueprint: Blueprint,
-    rules: &'a [Rule],
-}
-
-impl View<'_> {
-    fn show(&self, inputs: &str, output: &str, exchange: &Exchange) -> Result<(), Failure> {
+    fn show(&self, inputs: &str, output: &str) -> Result<(), Failure> {
+        let exchange = self.sul.exchange();
         let mut text = format!("{inputs} -> {}", if output.is_empty() { "\"\"" } else { output });
         if self.blueprint.has_verdicts() {
-            let verdict = self.blueprint.verdict(output);
-            text += &verdict
-                .map_or_else(|_| " (no verdict)".to_owned(), |verdict| format!(" ({verdict})"));
+            let verdicts = Alphabet::verdicts();
+            let verdict = self.blueprint.verdict(output).map(|verdict| verdicts.name(verdict));
+            text += &format!(" ({})", verdict.unwrap_or("no verdict"));
         }
         text += &format!("\n  time      {:.1?}\n", exchange.elapsed);
         for (label, bytes) in [("sent    ", &exchange.sent), ("received", &exchange.received)] {

@@ -2,18 +2,22 @@
 
 mod audit;
 mod console;
-mod driver;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use signal_hook::consts::SIGINT;
 
 use super::{Exit, Failure};
-use crate::adapters::Fault;
+use crate::adapters::{Blueprint, Probe};
+use crate::automata::{Input, Kind, Word};
 use crate::job::{JobFile, Subject};
+use crate::sul::{Fault, Interface, Reply, Request, Sort};
 use console::Console;
-use driver::Driver;
+
+/// How long to listen for the rest of a reply.
+const LINGER: Duration = Duration::from_millis(100);
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {
@@ -42,17 +46,51 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
         Arc::new(true.into()),
     )
     .map_err(Failure::unfinished)?;
-    let mut driver = Driver::new(config, directory)?;
+    let blueprint = Blueprint::new(config, directory).map_err(Failure::usage)?;
+    let interface = blueprint.interface(Kind::Moore);
     if args.check {
-        return audit::run(&mut driver, &job.learn);
+        return audit::run(&blueprint, &interface, &job.learn);
     }
-    let word = driver.word(args.word.iter().map(String::as_str))?;
-    let mut console = Console::new(driver, &config.outputs.rules);
+    let word = parse(&interface, args.word.iter().map(String::as_str))?;
+    let mut console = Console::new(&blueprint, &interface, &config.outputs.rules);
     if word.is_empty() {
         return console.converse().map(|()| Exit::Done);
     }
     console.reset(false)?;
     console.send(&word).map(|()| Exit::Done)
+}
+
+/// The inputs of these names.
+fn parse<'a>(
+    interface: &Interface,
+    names: impl IntoIterator<Item = &'a str>,
+) -> Result<Word, Failure> {
+    let unknown = |name| {
+        let known = interface.inputs.names().collect::<Vec<_>>().join(", ");
+        Failure::usage(format!("there is no input {name:?}; the inputs are {known}"))
+    };
+    names.into_iter().map(|name| interface.inputs.get(name).ok_or_else(|| unknown(name))).collect()
+}
+
+/// The parts of `word` that get one answer each.
+fn parts<'a>(interface: &Interface, word: &'a [Input]) -> Vec<&'a [Input]> {
+    if interface.sort == Sort::WholeWord { vec![word] } else { word.chunks(1).collect() }
+}
+
+/// Sends one such part.
+fn send(sul: &mut dyn Probe, interface: &Interface, part: &[Input]) -> Result<Reply, Fault> {
+    let mut reply =
+        sul.run(&Request { resume: Some(0), ..Request::afresh(part.into()) }, interface);
+    reply.fault.take().map_or(Ok(reply), Err)
+}
+
+/// Resets a stepwise system, and gives the output of that. A whole-word system has none.
+fn reset(sul: &mut dyn Probe, interface: &Interface) -> Result<Option<String>, Fault> {
+    if interface.sort == Sort::WholeWord {
+        return Ok(None);
+    }
+    sul.reset()?;
+    Ok(Some(interface.outputs.name(interface.output(&sul.initial()?.symbol))))
 }
 
 impl From<Fault> for Failure {

@@ -2,30 +2,30 @@
 
 use std::io;
 use std::net::{Shutdown, SocketAddr, ToSocketAddrs};
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::AsFd;
 use std::path::Path;
 
 use rustix::event::{PollFd, PollFlags};
 use rustix::io::Errno;
 use socket2::{Domain, Socket, Type};
 
-use super::{Link, Places, Scopes, Transport};
-use crate::config::{self, ConfigError, Key};
+use super::{Arrival, Channel, Endpoints, Scopes, Transport, stream};
+use crate::config::{self, Checked, Key};
 use crate::deadline::Deadline;
-use crate::fault::Cause;
-use crate::host::Host;
+use crate::error::{Error, Result};
+use crate::process::Host;
 use crate::template::Values;
 use crate::text::escape;
 
 #[derive(Debug)]
-pub(super) struct Tcp {
-    addresses: Places,
+pub(super) struct TcpTransport {
+    addresses: Endpoints,
     independent: bool,
 }
 
-impl Tcp {
-    pub fn new(config: &config::Tcp, scopes: &Scopes, key: &Key) -> Result<Self, ConfigError> {
-        let own = config.addresses.is_empty() && scopes.command.contains("port");
+impl TcpTransport {
+    pub fn new(config: &config::Tcp, scopes: &Scopes, key: &Key) -> Checked<Self> {
+        let own = config.addresses.is_empty() && scopes.command.names.contains("port");
         let address = config.address.as_deref().or(own.then_some("127.0.0.1:{{port}}"));
         let check = |address: &str, key: &Key| {
             let valid = address.rsplit_once(':').is_some_and(|(host, port)| {
@@ -35,19 +35,14 @@ impl Tcp {
         };
         let (one, many) = (("address", address), ("addresses", &config.addresses[..]));
         Ok(Self {
-            addresses: Places::new(one, many, scopes.place, key, check)?,
+            addresses: Endpoints::new(one, many, scopes.place, key, check)?,
             independent: config.independent,
         })
     }
 }
 
-impl Transport for Tcp {
-    fn open(
-        &self,
-        copy: usize,
-        host: &mut Host,
-        deadline: &Deadline,
-    ) -> Result<Box<dyn Link>, Cause> {
+impl Transport for TcpTransport {
+    fn open(&self, copy: usize, host: &mut Host, deadline: &Deadline) -> Result<Box<dyn Channel>> {
         let mut candidates = resolve(self.addresses.get(copy, &host.values), deadline)?;
         if self.independent && !candidates.is_empty() {
             // Spreads the copies over the hosts behind one name.
@@ -55,12 +50,12 @@ impl Transport for Tcp {
             let first = copy % candidates.len();
             candidates.rotate_left(first);
         }
-        let mut failure = Cause::Failed("the name has no address".into());
+        let mut failure = Error::Failed("the name has no address".into());
         for candidate in candidates {
             match connect(candidate, deadline) {
-                Ok(socket) => return Ok(Box::new(socket)),
-                Err(Cause::Io(error)) => {
-                    failure = Cause::Failed(format!("cannot connect: {error}"))
+                Ok(socket) => return Ok(Box::new(TcpChannel { socket, unacknowledged: false })),
+                Err(Error::Io(error)) => {
+                    failure = Error::Failed(format!("cannot connect: {error}"))
                 }
                 Err(cause) => failure = cause,
             }
@@ -68,14 +63,14 @@ impl Transport for Tcp {
         Err(failure)
     }
 
-    fn check_vacant(&self, copy: usize, deadline: &Deadline) -> Result<(), Cause> {
+    fn check_vacant(&self, copy: usize, deadline: &Deadline) -> Result<()> {
         let Some(address) = self.addresses.fixed().nth(copy) else {
             return Ok(());
         };
         // The job's server would fail to bind, but only after inputs had gone to the stranger.
         if resolve(address, deadline)?.into_iter().any(|address| connect(address, deadline).is_ok())
         {
-            return Err(Cause::Failed("another server is listening there already".into()));
+            return Err(Error::Failed("another server is listening there already".into()));
         }
         Ok(())
     }
@@ -94,7 +89,7 @@ impl Transport for Tcp {
     }
 }
 
-fn resolve(address: String, deadline: &Deadline) -> Result<Vec<SocketAddr>, Cause> {
+fn resolve(address: String, deadline: &Deadline) -> Result<Vec<SocketAddr>> {
     if let Ok(literal) = address.parse() {
         return Ok(vec![literal]);
     }
@@ -109,7 +104,7 @@ fn resolve(address: String, deadline: &Deadline) -> Result<Vec<SocketAddr>, Caus
     Err(deadline.missed("the name was not resolved"))
 }
 
-fn connect(address: SocketAddr, deadline: &Deadline) -> Result<Socket, Cause> {
+fn connect(address: SocketAddr, deadline: &Deadline) -> Result<Socket> {
     let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
     socket.set_nonblocking(true)?;
     socket.set_tcp_nodelay(true)?;
@@ -127,20 +122,32 @@ fn connect(address: SocketAddr, deadline: &Deadline) -> Result<Socket, Cause> {
     }
 }
 
-impl Link for Socket {
-    fn reader(&self) -> BorrowedFd<'_> {
-        self.as_fd()
+struct TcpChannel {
+    socket: Socket,
+    /// Something was received since the last write, which would have acknowledged it.
+    unacknowledged: bool,
+}
+
+impl Channel for TcpChannel {
+    fn send(&mut self, bytes: &[u8], deadline: &Deadline) -> Result<usize> {
+        self.unacknowledged = false;
+        stream::send(self.socket.as_fd(), Some(self.socket.as_fd()), bytes, deadline)
+    }
+
+    fn receive(&mut self, inbox: &mut Vec<u8>, wait: Option<&Deadline>) -> Result<Arrival> {
+        if wait.is_some() && std::mem::take(&mut self.unacknowledged) {
+            // Nagle's algorithm holds a server's second write until the first is acknowledged, and
+            // a delayed acknowledgement takes 40 ms.
+            #[cfg(target_os = "linux")]
+            let _ = rustix::net::sockopt::set_tcp_quickack(&self.socket, true);
+        }
+        let arrival = stream::receive(self.socket.as_fd(), inbox, wait)?;
+        self.unacknowledged |= arrival == Arrival::Data;
+        Ok(arrival)
     }
 
     fn finish(&mut self) {
         // It fails only if the connection is gone already.
-        let _ = self.shutdown(Shutdown::Write);
-    }
-
-    /// Nagle's algorithm holds a server's second write until the first is acknowledged, and a
-    /// delayed acknowledgement takes 40 ms.
-    #[cfg(target_os = "linux")]
-    fn acknowledge(&self) {
-        let _ = rustix::net::sockopt::set_tcp_quickack(self, true);
+        let _ = self.socket.shutdown(Shutdown::Write);
     }
 }

@@ -6,47 +6,45 @@ use std::os::unix::process::CommandExt;
 use std::path::{Component, Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use regex::bytes::Regex;
 use tempfile::TempDir;
 
-use crate::config::{self, ConfigError, Key};
-use crate::deadline::Deadline;
-use crate::fault::Cause;
+use super::watchdog::Watchdog;
+use super::{Exit, Invocation, Process, Program, cannot_start};
+use crate::config::{self, Checked, Key};
+use crate::deadline::{Deadline, Interrupt};
+use crate::error::{Error, Result};
 use crate::pattern;
-use crate::process::{Exit, Invocation, Process, Program, cannot_start};
 use crate::template::{Scope, Template, Values};
-use crate::watchdog::Watchdog;
 
 const DEFAULT_START_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Holds a server back until the watchdog knows of it, so that no moment is left in which a kill
-/// would orphan it.
+/// Delays a server's start until the watchdog knows of it, so that a kill cannot orphan it.
 const GATE: &str = r#"read -r _ && exec "$@""#;
 
 /// How to set up a [`Host`].
-#[derive(Debug)]
-pub(crate) struct Site {
+#[derive(Debug, Default)]
+pub(crate) struct HostSpec {
     /// Where relative paths start.
     pub directory: PathBuf,
     /// Whether the job has a use for a temporary directory.
     pub needs_tmp: bool,
-    pub server: Option<Server>,
+    pub server: Option<ServerSpec>,
 }
 
 /// A server that the job starts.
 #[derive(Debug)]
-pub(crate) struct Server {
+pub(crate) struct ServerSpec {
     program: Program,
     files: Vec<(String, Template)>,
     pub ready: Option<Regex>,
     timeout: Duration,
 }
 
-impl Server {
-    pub fn new(server: &config::Server, scope: &Scope) -> Result<Self, ConfigError> {
+impl ServerSpec {
+    pub fn new(server: &config::Server, scope: &Scope) -> Checked<Self> {
         let key = Key::new("server");
         let file = |(name, contents): (&String, &String)| {
             let key = key.at("files").at(name);
@@ -74,58 +72,63 @@ pub(crate) struct Host {
     gate: Option<PipeWriter>,
     tmp: Option<TempDir>,
     watchdog: Option<Arc<Watchdog>>,
-    site: Arc<Site>,
+    spec: Arc<HostSpec>,
     /// The values that last as long as the host does.
     pub values: Values,
 }
 
 impl Host {
     /// A host in which nothing has been started.
-    pub fn new(site: &Arc<Site>) -> Self {
+    pub fn new(spec: &Arc<HostSpec>) -> Self {
         Self {
             server: None,
             gate: None,
             tmp: None,
             watchdog: None,
-            site: Arc::clone(site),
+            spec: Arc::clone(spec),
             values: Values::new(),
         }
     }
 
     pub fn directory(&self) -> &Path {
-        &self.site.directory
+        &self.spec.directory
     }
 
     pub fn has_server(&self) -> bool {
-        self.site.server.is_some()
+        self.spec.server.is_some()
+    }
+
+    /// Whether it holds anything that a restart replaces.
+    pub fn has_state(&self) -> bool {
+        self.spec.needs_tmp
     }
 
     /// How long the server may take to get ready.
     pub fn start_timeout(&self) -> Option<Duration> {
-        self.site.server.as_ref().map(|server| server.timeout)
+        self.spec.server.as_ref().map(|server| server.timeout)
     }
 
     /// Stops and removes all that it holds.
     pub fn stop(&mut self) {
-        *self = Self::new(&self.site);
+        *self = Self::new(&self.spec);
     }
 
     /// Sets it up, and waits until the server says that it is ready.
-    pub fn start(&mut self, cancel: &AtomicBool) -> Result<(), Cause> {
-        let site = Arc::clone(&self.site);
-        if site.needs_tmp {
+    pub fn start(&mut self, interrupt: &Interrupt) -> Result<()> {
+        let spec = Arc::clone(&self.spec);
+        if spec.needs_tmp {
             let tmp = tempfile::Builder::new().prefix("myhill-").tempdir()?;
             self.values.insert("tmp".into(), tmp.path().as_os_str().as_encoded_bytes().into());
             self.tmp = Some(tmp);
             self.watchdog()?;
         }
-        match &site.server {
-            Some(server) => self.start_server(server, cancel),
+        match &spec.server {
+            Some(server) => self.start_server(server, interrupt),
             None => Ok(()),
         }
     }
 
-    fn start_server(&mut self, server: &Server, cancel: &AtomicBool) -> Result<(), Cause> {
+    fn start_server(&mut self, server: &ServerSpec, interrupt: &Interrupt) -> Result<()> {
         let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port();
         self.values.insert("port".into(), port.to_string().into());
         if let Some(tmp) = &self.tmp {
@@ -148,7 +151,7 @@ impl Host {
         let Some(ready) = &server.ready else {
             return Ok(());
         };
-        let deadline = Deadline::after(server.timeout, cancel);
+        let deadline = Deadline::after(server.timeout, interrupt);
         let mut seen = None;
         let found = deadline.retry(|| {
             self.check_server()?;
@@ -163,13 +166,13 @@ impl Host {
     }
 
     /// Fails if the job's server has ended.
-    pub fn check_server(&self) -> Result<(), Cause> {
+    pub fn check_server(&self) -> Result<()> {
         match self.server.as_ref().and_then(Process::exit) {
             None => Ok(()),
             // The shell's codes for a program that is not executable or not there.
-            Some(Exit::Code(126 | 127)) => Err(Cause::Unusable("cannot start the server".into())),
+            Some(Exit::Code(126 | 127)) => Err(Error::Unusable("cannot start the server".into())),
             Some(_) => {
-                Err(Cause::Failed("the server has stopped; it must run in the foreground".into()))
+                Err(Error::Failed("the server has stopped; it must run in the foreground".into()))
             }
         }
     }
@@ -180,7 +183,7 @@ impl Host {
     }
 
     /// Starts a process whose stdout and stderr are both only messages.
-    pub fn spawn_logged(&mut self, invocation: Invocation, stdin: Stdio) -> Result<Process, Cause> {
+    pub fn spawn_logged(&mut self, invocation: Invocation, stdin: Stdio) -> Result<Process> {
         let (messages, writer) = io::pipe()?;
         self.spawn(invocation, stdin, writer.try_clone()?, writer, Some(messages))
     }
@@ -193,7 +196,7 @@ impl Host {
         stdout: PipeWriter,
         stderr: PipeWriter,
         messages: Option<PipeReader>,
-    ) -> Result<Process, Cause> {
+    ) -> Result<Process> {
         self.adopt(messages, |directory| {
             Command::new(&invocation.program)
                 .args(invocation.args)
@@ -212,8 +215,8 @@ impl Host {
     pub fn adopt(
         &mut self,
         messages: Option<PipeReader>,
-        start: impl FnOnce(&Path) -> Result<Child, Cause>,
-    ) -> Result<Process, Cause> {
+        start: impl FnOnce(&Path) -> Result<Child>,
+    ) -> Result<Process> {
         let watchdog = self.watchdog()?;
         Ok(Process::adopt(start(self.directory())?, messages, &watchdog)?)
     }

@@ -1,81 +1,53 @@
 //! Naming a reply's frames.
 
-use std::borrow::Cow;
-
 use regex::bytes::Regex;
 
-use crate::config::{self, ConfigError, Key};
+use crate::config::{self, Checked, Key};
 use crate::pattern;
-use crate::reply::Reply;
+use crate::process::Exit;
+use crate::reader::{Filter, Outcome, Response};
 use crate::template::{Scope, Values};
 use crate::text::push_escaped;
 
 /// The output for a reply with nothing in it.
 const SILENCE: &str = "SILENCE";
 
-/// Control sequences, operating system commands, and the short escapes of ECMA-48.
-const ANSI: &str = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[ -/]*[0-~])";
+/// The output for a connection that the system has closed.
+pub(crate) const CLOSED: &str = "CLOSED";
 
-/// Turns replies into outputs.
+/// Turns responses into outputs.
 #[derive(Debug)]
-pub(crate) struct Namer {
-    pub binary: bool,
-    drop: Vec<Regex>,
-    rules: Vec<Rule>,
+pub(crate) struct Rules {
+    filter: Filter,
+    rules: Vec<NamingRule>,
     join: String,
 }
 
 #[derive(Debug)]
-struct Rule {
+struct NamingRule {
     regex: Regex,
     over_hex: bool,
     output: String,
 }
 
-impl Namer {
+impl Rules {
     /// Adds the values that the rules capture to `scope`.
-    pub fn new(
-        outputs: &config::Outputs,
-        binary: bool,
-        scope: &mut Scope,
-    ) -> Result<Self, ConfigError> {
+    pub fn new(outputs: &config::Outputs, filter: Filter, scope: &mut Scope) -> Checked<Self> {
         let key = Key::new("outputs");
-        let mut drop = Vec::new();
-        if outputs.drop_ansi {
-            drop.push(pattern::compile(ANSI, &key)?);
-        }
-        for (index, source) in outputs.drop.iter().enumerate() {
-            drop.push(pattern::compile(source, &key.at("drop").at(index))?);
-        }
         let mut rules = Vec::new();
         for (index, rule) in outputs.rules.iter().enumerate() {
-            let rule = Rule::new(rule, &key.at("rules").at(index))?;
+            let rule = NamingRule::new(rule, &key.at("rules").at(index))?;
             pattern::declare(&rule.regex, scope);
             rules.push(rule);
         }
         let join = outputs.join.clone().unwrap_or_else(|| "+".to_owned());
-        Ok(Self { binary, drop, rules, join })
+        Ok(Self { filter, rules, join })
     }
 
-    /// A frame as regexes see it: less what is dropped, and trimmed if it is text.
-    pub fn clean<'a>(&self, frame: &'a [u8]) -> Cow<'a, [u8]> {
-        let mut frame = Cow::Borrowed(frame);
-        for regex in &self.drop {
-            if let Cow::Owned(rest) = regex.replace_all(&frame, b"") {
-                frame = Cow::Owned(rest);
-            }
-        }
-        match frame {
-            _ if self.binary => frame,
-            Cow::Borrowed(frame) => Cow::Borrowed(frame.trim_ascii()),
-            Cow::Owned(frame) => Cow::Owned(frame.trim_ascii().to_vec()),
-        }
-    }
-
-    /// Appends the output for `reply` to `output`, and the rule that named each frame to `matched`.
+    /// Appends the output for `response` to `output`, and the rule that named each frame to `matched`.
     pub fn name(
         &self,
-        reply: &Reply,
+        response: &Response,
         values: &mut Values,
         matched: &mut Vec<Option<usize>>,
         output: &mut String,
@@ -92,20 +64,22 @@ impl Namer {
                 output.truncate(before);
             }
         };
-        for frame in reply.frames() {
+        for frame in response.frames() {
             part(&mut |output| matched.push(self.name_frame(frame, values, output)));
         }
-        if let Some(closed) = &reply.closed {
-            part(&mut |output| output.push_str(closed));
+        match response.outcome {
+            Outcome::Closed => part(&mut |output| output.push_str(CLOSED)),
+            Outcome::Exited(exit) => part(&mut |output| output.push_str(&exit_name(exit))),
+            _ => {}
         }
         // One blank line is an answer, and differs from none.
-        if output.len() == start && !reply.single {
+        if output.len() == start && response.outcome != Outcome::Frame {
             output.push_str(SILENCE);
         }
     }
 
     fn name_frame(&self, raw: &[u8], values: &mut Values, output: &mut String) -> Option<usize> {
-        let frame = self.clean(raw);
+        let frame = self.filter.clean(raw);
         let mut in_hex = None;
         for (index, rule) in self.rules.iter().enumerate() {
             let subject = if rule.over_hex {
@@ -117,7 +91,7 @@ impl Namer {
                 return Some(index);
             }
         }
-        if self.binary {
+        if self.filter.binary {
             output.push_str(&hex::encode(&frame));
         } else {
             push_escaped(output, &frame);
@@ -126,8 +100,15 @@ impl Namer {
     }
 }
 
-impl Rule {
-    fn new(rule: &config::Rule, key: &Key) -> Result<Self, ConfigError> {
+fn exit_name(exit: Exit) -> String {
+    match exit {
+        Exit::Code(code) => format!("EXIT_{code}"),
+        Exit::Signal(signal) => format!("SIGNAL_{signal}"),
+    }
+}
+
+impl NamingRule {
+    fn new(rule: &config::Rule, key: &Key) -> Checked<Self> {
         key.at_most_one(&[("match", rule.r#match.is_some()), ("hex", rule.hex.is_some())])?;
         let regex = match (&rule.r#match, &rule.hex) {
             (Some(source), _) => pattern::compile(source, &key.at("match"))?,

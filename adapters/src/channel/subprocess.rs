@@ -1,34 +1,29 @@
 //! A child process, on pipes or on a pty.
 
 use std::io::{self, PipeReader, PipeWriter};
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::AsFd;
 
 use pty_process::blocking::{Command, Pty};
 use rustix::fs::{Mode, OFlags};
 use rustix::io::{ioctl_fionbio, ioctl_fionread};
 use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
 
-use super::{Link, Scopes, Transport};
-use crate::config::{self, ConfigError, Key};
+use super::{Arrival, Channel, Scopes, Transport, stream};
+use crate::config::{self, Checked, Key};
 use crate::deadline::Deadline;
-use crate::fault::Cause;
-use crate::host::Host;
-use crate::process::{Invocation, Process, Program, cannot_start};
+use crate::error::{Error, Result};
+use crate::process::{Host, Invocation, Process, Program, cannot_start};
 use crate::template::Values;
 
 #[derive(Debug)]
-pub(super) struct Subprocess {
+pub(super) struct SubprocessTransport {
     program: Program,
     pty: bool,
     merge_stderr: bool,
 }
 
-impl Subprocess {
-    pub fn new(
-        config: &config::Subprocess,
-        scopes: &Scopes,
-        key: &Key,
-    ) -> Result<Self, ConfigError> {
+impl SubprocessTransport {
+    pub fn new(config: &config::Subprocess, scopes: &Scopes, key: &Key) -> Checked<Self> {
         Ok(Self {
             program: Program::new(&config.command, &config.env, scopes.command, key, "command")?,
             pty: config.pty,
@@ -37,8 +32,8 @@ impl Subprocess {
     }
 }
 
-impl Transport for Subprocess {
-    fn open(&self, _: usize, host: &mut Host, _: &Deadline) -> Result<Box<dyn Link>, Cause> {
+impl Transport for SubprocessTransport {
+    fn open(&self, _: usize, host: &mut Host, _: &Deadline) -> Result<Box<dyn Channel>> {
         let invocation = self.program.invocation(host.directory(), &host.values);
         Ok(if self.pty {
             Box::new(Terminal::open(invocation, host)?)
@@ -62,7 +57,7 @@ struct Pipes {
 }
 
 impl Pipes {
-    fn open(invocation: Invocation, merge_stderr: bool, host: &mut Host) -> Result<Self, Cause> {
+    fn open(invocation: Invocation, merge_stderr: bool, host: &mut Host) -> Result<Self> {
         let (its_stdin, stdin) = io::pipe()?;
         let (stdout, its_stdout) = io::pipe()?;
         ioctl_fionbio(&stdin, true)?;
@@ -78,13 +73,14 @@ impl Pipes {
     }
 }
 
-impl Link for Pipes {
-    fn reader(&self) -> BorrowedFd<'_> {
-        self.stdout.as_fd()
+impl Channel for Pipes {
+    fn send(&mut self, bytes: &[u8], deadline: &Deadline) -> Result<usize> {
+        let stdin = self.stdin.as_ref().ok_or(Error::Closed)?;
+        stream::send(stdin.as_fd(), Some(self.stdout.as_fd()), bytes, deadline)
     }
 
-    fn writer(&self) -> Option<BorrowedFd<'_>> {
-        self.stdin.as_ref().map(AsFd::as_fd)
+    fn receive(&mut self, inbox: &mut Vec<u8>, wait: Option<&Deadline>) -> Result<Arrival> {
+        stream::receive(self.stdout.as_fd(), inbox, wait)
     }
 
     fn finish(&mut self) {
@@ -108,7 +104,7 @@ struct Terminal {
 }
 
 impl Terminal {
-    fn open(invocation: Invocation, host: &mut Host) -> Result<Self, Cause> {
+    fn open(invocation: Invocation, host: &mut Host) -> Result<Self> {
         let (pty, pts) = pty_process::blocking::open().map_err(io::Error::other)?;
         // Wide, so that line editors do not wrap an input.
         pty.resize(pty_process::Size::new(24, 4096)).map_err(io::Error::other)?;
@@ -133,9 +129,13 @@ impl Terminal {
     }
 }
 
-impl Link for Terminal {
-    fn reader(&self) -> BorrowedFd<'_> {
-        self.pty.as_fd()
+impl Channel for Terminal {
+    fn send(&mut self, bytes: &[u8], deadline: &Deadline) -> Result<usize> {
+        stream::send(self.pty.as_fd(), Some(self.pty.as_fd()), bytes, deadline)
+    }
+
+    fn receive(&mut self, inbox: &mut Vec<u8>, wait: Option<&Deadline>) -> Result<Arrival> {
+        stream::receive(self.pty.as_fd(), inbox, wait)
     }
 
     fn finish(&mut self) {
@@ -144,7 +144,7 @@ impl Link for Terminal {
     }
 
     fn left_unread(&self) -> Option<u64> {
-        // Held open all along, the child's side would hide the child's end.
+        // Opened only now: while we hold the child's side, its exit does not close the pty.
         let name = rustix::pty::ptsname(&self.pty, Vec::new()).ok()?;
         let flags = OFlags::RDONLY | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC;
         let pts = rustix::fs::open(name, flags, Mode::empty()).ok()?;

@@ -4,74 +4,18 @@ use std::io;
 use std::time::Duration;
 
 use humantime::format_duration;
+use myhill_core::sul::Fault;
 
 use crate::exchange::Exchange;
 use crate::text::excerpt;
 
-/// A failure to get an answer. It says nothing about the system's behaviour.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{message}")]
-pub struct Fault {
-    severity: Severity,
-    message: String,
-}
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// What the caller should do about a [`Fault`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Severity {
-    /// Stop: the cancel flag was set.
-    Cancelled,
-    /// Reset hard and try again, a few times.
-    Retryable,
-    /// Give up: the next try would fail in the same way.
-    Hopeless,
-}
-
-impl Fault {
-    /// Whether another try makes sense.
-    pub fn severity(&self) -> Severity {
-        self.severity
-    }
-
-    /// `reports` tell how the processes involved are doing.
-    pub(crate) fn new(
-        cause: &Cause,
-        system: &str,
-        phase: &str,
-        exchange: &Exchange,
-        reports: impl IntoIterator<Item = String>,
-    ) -> Self {
-        let mut message = format!("{system}, {phase}: {cause}");
-        // A last word before an exit, or the start of a reply whose rest came late.
-        if matches!(
-            cause,
-            Cause::Closed | Cause::EndedEarly | Cause::Unread(_) | Cause::Late { .. }
-        ) && !exchange.earlier.is_empty()
-        {
-            message += &format!("\n  earlier:  {}", excerpt(&exchange.earlier));
-        }
-        if !(exchange.sent.is_empty() && exchange.received.is_empty()) {
-            message += &format!("\n  sent:     {}", excerpt(&exchange.sent));
-            message += &format!("\n  received: {}", excerpt(&exchange.received));
-        }
-        message.extend(reports);
-        if let Some(hint) = cause.hint(exchange) {
-            message += &format!("\n  hint: {hint}");
-        }
-        let severity = match cause {
-            Cause::Cancelled => Severity::Cancelled,
-            Cause::Unusable(_) => Severity::Hopeless,
-            _ => Severity::Retryable,
-        };
-        Self { severity, message }
-    }
-}
-
-/// A fault without its circumstances.
+/// The cause of a [`Fault`], without its place and the bytes that passed.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Cause {
-    #[error("cancelled")]
-    Cancelled,
+pub(crate) enum Error {
+    #[error("cancelled, or out of time")]
+    Interrupted,
     #[error("no complete reply within {}", format_duration(*.0))]
     NoReply(Duration),
     #[error("{what} within {}", format_duration(*.limit))]
@@ -99,13 +43,34 @@ pub(crate) enum Cause {
     Io(#[from] io::Error),
 }
 
-impl From<rustix::io::Errno> for Cause {
+impl From<rustix::io::Errno> for Error {
     fn from(errno: rustix::io::Errno) -> Self {
         Self::Io(errno.into())
     }
 }
 
-impl Cause {
+impl Error {
+    /// The fault at `place`. `reports` tell how the processes involved are doing.
+    pub fn fault(&self, place: &str, exchange: &Exchange, reports: &str) -> Fault {
+        let mut message = format!("{place}: {self}");
+        // A last word before an exit, or the start of a reply whose rest came late.
+        if matches!(self, Self::Closed | Self::EndedEarly | Self::Unread(_) | Self::Late { .. })
+            && !exchange.earlier.is_empty()
+        {
+            message += &format!("\n  earlier:  {}", excerpt(&exchange.earlier));
+        }
+        if !(exchange.sent.is_empty() && exchange.received.is_empty()) {
+            message += &format!("\n  sent:     {}", excerpt(&exchange.sent));
+            message += &format!("\n  received: {}", excerpt(&exchange.received));
+        }
+        message += reports;
+        if let Some(hint) = self.hint(exchange) {
+            message += &format!("\n  hint: {hint}");
+        }
+        let retry = !matches!(self, Self::Interrupted | Self::Unusable(_));
+        Fault { message, retry, incident: None }
+    }
+
     fn hint(&self, exchange: &Exchange) -> Option<&'static str> {
         Some(match self {
             Self::NoReply(_) if exchange.received.is_empty() => {

@@ -5,23 +5,23 @@ use std::time::Duration;
 
 use regex::bytes::Regex;
 
-use crate::config::{self, Config, ConfigError, Key};
-use crate::input::Connections;
+use crate::channel::Line;
+use crate::config::{self, Checked, Config, Key};
+use crate::mapper::Connections;
 use crate::pattern;
 use crate::process::Program;
-use crate::reply::Patience;
+use crate::reader::Timeouts;
 use crate::template::{Scope, Template};
-use crate::transport::Line;
 
 /// One step of a reset.
 #[derive(Debug)]
-pub(crate) struct Step {
+pub(crate) struct ScriptStep {
     pub action: Action,
     pub listen: Listen,
     pub pause: Duration,
     /// `None` is the first connection or, for closing and reopening, all of them.
     pub connection: Option<usize>,
-    pub patience: Patience,
+    pub timeouts: Timeouts,
 }
 
 #[derive(Debug)]
@@ -46,15 +46,15 @@ pub(crate) enum Listen {
     Through(Regex),
 }
 
-impl Step {
+impl ScriptStep {
     /// The reset of a job that gives no script.
-    pub fn reopen(patience: Patience) -> Self {
+    pub fn reopen(timeouts: Timeouts) -> Self {
         Self {
             action: Action::Reopen,
             listen: Listen::Nothing,
             pause: Duration::ZERO,
             connection: None,
-            patience,
+            timeouts,
         }
     }
 }
@@ -63,7 +63,7 @@ impl Step {
 pub(crate) struct Compiler<'a> {
     pub config: &'a Config,
     pub terminator: &'a str,
-    pub patience: Patience,
+    pub timeouts: Timeouts,
     /// The placeholders for what is sent.
     pub scope: &'a Scope,
     /// The placeholders for commands.
@@ -83,12 +83,12 @@ pub(crate) fn declare(reset: &config::Reset, scope: &mut Scope) {
 
 impl Compiler<'_> {
     /// Checks the script `reset.name`.
-    pub fn script(&mut self, name: &str, steps: &[config::Step]) -> Result<Vec<Step>, ConfigError> {
+    pub fn script(&mut self, name: &str, steps: &[config::Step]) -> Checked<Vec<ScriptStep>> {
         let key = Key::new("reset").at(name);
         steps.iter().enumerate().map(|(index, step)| self.step(step, &key.at(index))).collect()
     }
 
-    fn step(&mut self, step: &config::Step, key: &Key) -> Result<Step, ConfigError> {
+    fn step(&mut self, step: &config::Step, key: &Key) -> Checked<ScriptStep> {
         key.require(*step != config::Step::default(), "this step does nothing")?;
         let action = self.action(step, key)?;
         key.at_most_one(&[("expect", step.expect.is_some()), ("wait", step.wait.is_some())])?;
@@ -105,17 +105,17 @@ impl Compiler<'_> {
             connection = Some(self.connections.number(&step.connection, key)?);
         }
         // A reply that is expected is waited for; silence will not do.
-        let silence = self.patience.silence.filter(|_| step.expect.is_none());
-        Ok(Step {
+        let silence = self.timeouts.silence.filter(|_| step.expect.is_none());
+        Ok(ScriptStep {
             action,
             listen,
             pause: step.pause.unwrap_or_default().0,
             connection,
-            patience: Patience { silence, ..self.patience }.with(step.timeout, None, key)?,
+            timeouts: Timeouts { silence, ..self.timeouts }.with(step.timeout, None, key)?,
         })
     }
 
-    fn action(&self, step: &config::Step, key: &Key) -> Result<Action, ConfigError> {
+    fn action(&self, step: &config::Step, key: &Key) -> Checked<Action> {
         key.at_most_one(&[
             ("send", step.send.is_some()),
             ("hex", step.hex.is_some()),

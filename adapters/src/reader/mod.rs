@@ -1,33 +1,39 @@
-//! Reading one reply.
+//! Collecting the frames of one response.
 
-use std::ops::Range;
+mod connection;
+mod filter;
+mod response;
+
+use std::borrow::Cow;
 use std::time::{Duration, Instant};
 
 use regex::bytes::Regex;
 
-use crate::config::{self, Closed, ConfigError, Key};
-use crate::connection::{Arrival, Connection};
+pub(crate) use connection::Connection;
+pub(crate) use filter::Filter;
+pub(crate) use response::{Outcome, Response, Stimulus, Timeouts};
+
+use crate::channel::Arrival;
+use crate::codec::{self, Codec, Frame};
+use crate::config::{self, Checked, Closed, Key};
 use crate::deadline::Deadline;
+use crate::error::{Error, Result};
 use crate::exchange::Exchange;
-use crate::fault::Cause;
-use crate::frame::Framing;
-use crate::output::Namer;
 use crate::pattern;
-use crate::reply::{Patience, Reply, Request};
 use crate::template::{Scope, Template, Values};
 
 const DEFAULT_LIMIT: u32 = 1 << 20;
 
-/// Knows where a reply ends and what it is called.
+/// Knows where a response ends.
 #[derive(Debug)]
 pub(crate) struct Reader {
-    framing: Framing,
+    pub codec: Box<dyn Codec>,
     ending: Ending,
     drop_echo: bool,
-    pub namer: Namer,
+    pub filter: Filter,
     pub greeting: Option<Regex>,
     pub closed: Closed,
-    pub patience: Patience,
+    pub timeouts: Timeouts,
     pub limit: usize,
 }
 
@@ -42,16 +48,12 @@ enum Ending {
 
 impl Reader {
     /// Adds the values that replies can set to `scope`.
-    pub fn new(
-        config: &config::Config,
-        terminator: &str,
-        scope: &mut Scope,
-    ) -> Result<Self, ConfigError> {
+    pub fn new(config: &config::Config, terminator: &str, scope: &mut Scope) -> Checked<Self> {
         let (reply, key) = (&config.reply, Key::new("reply"));
-        let framing = Framing::new(reply, &key)?;
-        let ending = Ending::new(reply, terminator, &key)?;
+        let codec = codec::select(reply, &key)?;
+        let ending = Ending::new(reply, terminator, &*codec, &key)?;
         key.at("delimiter").require(
-            !matches!(framing, Framing::Whole)
+            reply.delimiter.as_deref() != Some("")
                 || matches!(ending, Ending::Prompt(_) | Ending::Quiet(_)),
             "with an empty delimiter, only `prompt` or `quiet` can end a reply",
         )?;
@@ -59,19 +61,19 @@ impl Reader {
         if let Some(greeting) = &greeting {
             pattern::declare(greeting, scope);
         }
-        let patience = Patience::USUAL.with(reply.timeout, reply.silence, &key)?;
+        let timeouts = Timeouts::DEFAULT.with(reply.timeout, reply.silence, &key)?;
         key.at("quiet").require(
-            reply.quiet.is_none_or(|quiet| !quiet.0.is_zero() && quiet.0 < patience.timeout),
+            reply.quiet.is_none_or(|quiet| !quiet.0.is_zero() && quiet.0 < timeouts.timeout),
             "`quiet` must be longer than 0 and shorter than `timeout`",
         )?;
         Ok(Self {
-            namer: Namer::new(&config.outputs, framing.is_binary(), scope)?,
-            framing,
+            filter: Filter::new(&config.outputs, codec.is_binary())?,
+            codec,
             ending,
             drop_echo: config.outputs.drop_echo,
             greeting,
             closed: reply.closed.unwrap_or(Closed::Fault),
-            patience,
+            timeouts,
             limit: reply.limit.unwrap_or(DEFAULT_LIMIT) as usize,
         })
     }
@@ -84,65 +86,67 @@ impl Reader {
         }
     }
 
-    /// Reads the reply to `request`, which has been sent.
+    /// Reads the response to `stimulus`, which has been sent.
     pub fn read(
         &self,
         connection: &mut Connection,
-        request: Request,
+        stimulus: Stimulus,
         silence: Option<Duration>,
         deadline: &Deadline,
         exchange: &mut Exchange,
-        reply: &mut Reply,
-    ) -> Result<(), Cause> {
-        reply.clear();
-        let mut cutter = Cutter::new(self, request, reply);
+        response: &mut Response,
+    ) -> Result<()> {
+        response.clear(Outcome::Frames);
+        let mut collector = Collector::new(self, stimulus, response);
         let length = loop {
             let unread = connection.unread();
-            if let Some(length) = cutter.advance(unread)? {
+            if let Some(length) = collector.advance(unread, &connection.message_ends)? {
                 break length;
             }
-            let unanswered = unread.len() == cutter.echoed;
+            let unanswered = unread.len() == collector.echoed;
             let lull = match self.ending {
-                _ if matches!(request, Request::Close) => None,
+                _ if matches!(stimulus, Stimulus::Close) => None,
                 _ if unanswered => silence,
                 Ending::Quiet(quiet) => Some(quiet),
                 _ => None,
             };
             let start = lull.map(|_| Instant::now());
             let arrival = connection.receive(deadline, lull, exchange)?;
-            if let (Some(start), Arrival::Lull) = (start, arrival) {
-                exchange.waited += start.elapsed();
+            match arrival {
+                Arrival::Data | Arrival::Message => continue,
+                Arrival::Nothing => {
+                    exchange.waited += start.map_or(Duration::ZERO, |start| start.elapsed());
+                    collector.response.outcome =
+                        if unanswered { Outcome::Silence } else { Outcome::Frames };
+                }
+                Arrival::Closed => {
+                    let process = connection.channel.process();
+                    let exit = process.map_or(Ok(None), |process| process.wait(deadline))?;
+                    collector.response.outcome = exit.map_or(Outcome::Closed, Outcome::Exited);
+                }
             }
-            if arrival == Arrival::Closed {
-                cutter.reply.closed = Some(connection.closed_output(deadline)?);
-            }
-            if arrival != Arrival::Bytes {
-                cutter.finish(connection.unread())?;
-                break connection.unread().len();
-            }
+            collector.finish(connection.unread(), &connection.message_ends)?;
+            break connection.unread().len();
         };
         if length > self.limit {
-            return Err(Cause::TooLong(self.limit));
+            return Err(Error::TooLong(self.limit));
         }
-        reply.bytes.extend(&connection.unread()[..length]);
+        response.wire.extend(&connection.unread()[..length]);
         connection.consume(length);
         Ok(())
     }
 
     /// Checks that one of the reply's frames, or else its bytes, contain `regex`.
-    pub fn expect(&self, reply: &Reply, regex: &Regex, values: &mut Values) -> Result<(), Cause> {
+    pub fn expect(&self, response: &Response, regex: &Regex, values: &mut Values) -> Result<()> {
         let mut contains = |bytes: &[u8]| pattern::search(regex, bytes, values).is_some();
-        if reply.frames().any(|frame| contains(&self.namer.clean(frame))) || contains(&reply.bytes)
-        {
-            Ok(())
-        } else {
-            Err(Cause::Failed(format!("the reply does not contain `{regex}`")))
-        }
+        let found = response.frames().any(|frame| contains(&self.filter.clean(frame)));
+        let missing = || Error::Failed(format!("the reply does not contain `{regex}`"));
+        (found || contains(&response.wire)).then_some(()).ok_or_else(missing)
     }
 }
 
 impl Ending {
-    fn new(reply: &config::Reply, terminator: &str, key: &Key) -> Result<Self, ConfigError> {
+    fn new(reply: &config::Reply, terminator: &str, codec: &dyn Codec, key: &Key) -> Checked<Self> {
         key.at_most_one(&[
             ("until", reply.until.is_some()),
             ("prompt", reply.prompt.is_some()),
@@ -162,12 +166,11 @@ impl Ending {
         if let Some(barrier) = &reply.barrier {
             let key = key.at("barrier");
             let source = (&barrier.send, &barrier.hex);
-            let request = Template::message(source, None, terminator, &Scope::new(), &key)?;
-            let request = request.map(|request| request.render(&Values::new()));
-            return match (request, pattern::optional(&barrier.expect, &key.at("expect"))?) {
-                (Some(request), Some(answer)) if !request.is_empty() => {
-                    Ok(Self::Barrier { request, answer })
-                }
+            let message = Template::message(source, None, terminator, &Scope::default(), &key)?;
+            let mut request = Vec::new();
+            message.inspect(|message| codec.encode(&message.render(&Values::new()), &mut request));
+            return match pattern::optional(&barrier.expect, &key.at("expect"))? {
+                Some(answer) if !request.is_empty() => Ok(Self::Barrier { request, answer }),
                 _ => Err(key.error("a barrier needs `send` or `hex`, and `expect`")),
             };
         }
@@ -176,10 +179,10 @@ impl Ending {
 }
 
 /// Cuts a growing reply into frames, and notices its end.
-struct Cutter<'a> {
+struct Collector<'a> {
     reader: &'a Reader,
-    request: Request<'a>,
-    reply: &'a mut Reply,
+    stimulus: Stimulus<'a>,
+    response: &'a mut Response,
     /// How many bytes have been cut.
     at: usize,
     /// How many bytes at the start are only echo.
@@ -190,22 +193,22 @@ struct Cutter<'a> {
     barriers: usize,
 }
 
-impl<'a> Cutter<'a> {
-    fn new(reader: &'a Reader, request: Request<'a>, reply: &'a mut Reply) -> Self {
+impl<'a> Collector<'a> {
+    fn new(reader: &'a Reader, stimulus: Stimulus<'a>, response: &'a mut Response) -> Self {
         let (mut echoes, mut barriers) = ([None; 2], 0);
-        if let Request::Message(message) = request {
+        if let Stimulus::Message(message) = stimulus {
             let sent = [message, reader.barrier()];
             echoes = sent.map(|bytes| (reader.drop_echo && !bytes.is_empty()).then_some(bytes));
             // An input that is the barrier's own request gets the same answer, and keeps it.
             barriers = 1 + usize::from(message == reader.barrier());
         }
-        Self { reader, request, reply, at: 0, echoed: 0, echoes, barriers }
+        Self { reader, stimulus, response, at: 0, echoed: 0, echoes, barriers }
     }
 
-    /// The length of the reply, once `bytes` hold all of it.
-    fn advance(&mut self, bytes: &[u8]) -> Result<Option<usize>, Cause> {
+    /// The length of the reply, once `bytes` hold all of it. Messages end at `ends`.
+    fn advance(&mut self, bytes: &[u8], ends: &[usize]) -> Result<Option<usize>> {
         let reader = self.reader;
-        if matches!(self.request, Request::Close) {
+        if matches!(self.stimulus, Stimulus::Close) {
             return Ok(None);
         }
         if let Ending::Prompt(prompt) = &reader.ending {
@@ -213,13 +216,12 @@ impl<'a> Cutter<'a> {
                 return Ok(None);
             };
             let whole = prompt.get_match();
-            self.finish(&bytes[..whole.start()])?;
-            self.reply.frames.extend(prompt.name("keep").map(|kept| kept.range()));
+            self.finish(&bytes[..whole.start()], ends)?;
+            prompt.name("keep").inspect(|kept| self.response.push(kept.as_bytes()));
             return Ok(Some(whole.end()));
         }
-        while let Some(range) = self.cut(bytes)? {
-            let matches =
-                |regex: &Regex| regex.is_match(&reader.namer.clean(&bytes[range.clone()]));
+        while let Some(frame) = self.cut(bytes, ends)? {
+            let matches = |regex: &Regex| regex.is_match(&reader.filter.clean(&frame));
             let last = match &reader.ending {
                 Ending::Barrier { answer, .. } if self.barriers > 0 => {
                     self.barriers -= usize::from(matches(answer));
@@ -234,9 +236,11 @@ impl<'a> Cutter<'a> {
                 Ending::OneFrame => true,
                 Ending::Prompt(_) | Ending::Quiet(_) => false,
             };
-            self.reply.frames.push(range);
+            self.response.push(&frame);
+            if matches!(reader.ending, Ending::OneFrame) {
+                self.response.outcome = Outcome::Frame;
+            }
             if last {
-                self.reply.single = matches!(reader.ending, Ending::OneFrame);
                 return Ok(Some(self.at));
             }
         }
@@ -244,39 +248,39 @@ impl<'a> Cutter<'a> {
     }
 
     /// Cuts all that is left of `bytes`; an incomplete frame counts as one.
-    fn finish(&mut self, bytes: &[u8]) -> Result<(), Cause> {
-        while let Some(range) = self.cut(bytes)? {
-            self.reply.frames.push(range);
+    fn finish(&mut self, bytes: &[u8], ends: &[usize]) -> Result<()> {
+        while let Some(frame) = self.cut(bytes, ends)? {
+            self.response.push(&frame);
         }
         if self.at < bytes.len() && !self.is_echo(&bytes[self.at..]) {
-            self.reply.frames.push(self.at..bytes.len());
+            self.response.push(&bytes[self.at..]);
         }
         Ok(())
     }
 
     /// The next complete frame that is no echo.
-    fn cut(&mut self, bytes: &[u8]) -> Result<Option<Range<usize>>, Cause> {
-        while let Some(frame) = self.reader.framing.first(&bytes[self.at..])? {
-            let range = self.at..self.at + frame.content;
+    fn cut<'b>(&mut self, bytes: &'b [u8], ends: &[usize]) -> Result<Option<Cow<'b, [u8]>>> {
+        loop {
+            let start = self.at;
+            let frame = match ends.iter().find(|&&end| end > start) {
+                Some(end) => Frame::prefix(&bytes[start..], end - start),
+                None => self.reader.codec.decode(&bytes[start..])?,
+            };
+            let Some(frame) = frame else { return Ok(None) };
             self.at += frame.length;
-            if !self.is_echo(&bytes[range.clone()]) {
-                return Ok(Some(range));
-            }
-            if self.echoed == range.start {
+            if !self.is_echo(&frame.content) {
+                return Ok(Some(frame.content));
+            } else if self.echoed == start {
                 self.echoed = self.at;
             }
         }
-        Ok(None)
     }
 
     fn is_echo(&mut self, frame: &[u8]) -> bool {
-        let Reader { namer, framing, .. } = self.reader;
+        let Reader { filter, codec, .. } = self.reader;
         let repeats = |sent: &mut &[u8]| {
-            let sent = match framing {
-                Framing::Delimiter(delimiter) => sent.strip_suffix(&delimiter[..]).unwrap_or(sent),
-                _ => sent,
-            };
-            namer.clean(sent) == namer.clean(frame)
+            let whole = codec.decode(sent).ok().flatten().filter(|all| all.length == sent.len());
+            filter.clean(whole.as_ref().map_or(sent, |all| &all.content)) == filter.clean(frame)
         };
         self.echoes.iter_mut().any(|echo| echo.take_if(repeats).is_some())
     }

@@ -1,30 +1,26 @@
-//! The ways to reach a stepwise system. Each is one file, and one line in [`new`].
+//! Channels move bytes or messages. Each sort is one file, and one line in [`transport`].
 
 mod serial;
+mod stream;
 mod subprocess;
 mod tcp;
 
 use std::fmt::Debug;
-use std::os::fd::BorrowedFd;
-use std::path::Path;
-use std::time::Duration;
 
-use crate::config::{ConfigError, Key, System};
+use std::path::Path;
+
+pub(crate) use stream::feed;
+
+use crate::config::{Checked, Key, System};
 use crate::deadline::Deadline;
-use crate::fault::Cause;
-use crate::host::Host;
-use crate::process::Process;
+use crate::error::{Error, Result};
+use crate::process::{Host, Process};
 use crate::template::{Scope, Template, Values};
 
-/// Opens links to the copies of a system.
+/// Opens channels to the copies of a system.
 pub(crate) trait Transport: Debug + Send + Sync {
-    /// Makes one attempt to open a link to the given copy.
-    fn open(
-        &self,
-        copy: usize,
-        host: &mut Host,
-        deadline: &Deadline,
-    ) -> Result<Box<dyn Link>, Cause>;
+    /// Makes one attempt to open a channel to the given copy.
+    fn open(&self, copy: usize, host: &mut Host, deadline: &Deadline) -> Result<Box<dyn Channel>>;
 
     /// The address or command of a copy, for messages.
     fn title(&self, copy: usize, values: &Values) -> String;
@@ -40,42 +36,47 @@ pub(crate) trait Transport: Debug + Send + Sync {
     }
 
     /// Fails if something else stands where the job's own server is about to.
-    fn check_vacant(&self, _copy: usize, _deadline: &Deadline) -> Result<(), Cause> {
+    fn check_vacant(&self, _copy: usize, _deadline: &Deadline) -> Result<()> {
         Ok(())
     }
 
-    /// Whether it is a wire: the system does not notice a link's opening or closing, old bytes can
-    /// come over a new link, and the link may vanish while the system restarts.
+    /// Whether it is a wire: the system does not notice a channel's opening or closing, old bytes can
+    /// come over a new channel, and the channel may vanish while the system restarts.
     fn is_wire(&self) -> bool {
         false
     }
 }
 
-/// An open channel, as non-blocking descriptors.
-pub(crate) trait Link: Send {
-    fn reader(&self) -> BorrowedFd<'_>;
+/// How a wait for bytes ended.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Arrival {
+    /// Part of a stream came, for the codec to cut into frames.
+    Data,
+    /// One whole message came, which is a frame.
+    Message,
+    /// Nothing came in time.
+    Nothing,
+    /// The system will send no more.
+    Closed,
+}
 
-    /// `None` once there is no more way to write.
-    fn writer(&self) -> Option<BorrowedFd<'_>> {
-        Some(self.reader())
-    }
+/// An open, two-way path to the system.
+pub(crate) trait Channel: Send {
+    /// Sends the start of `bytes`, and tells how many. 0 means that there is something to receive
+    /// first, which may be the close.
+    fn send(&mut self, bytes: &[u8], deadline: &Deadline) -> Result<usize>;
+
+    /// Appends what arrives to `inbox`. Without a deadline it does not wait.
+    fn receive(&mut self, inbox: &mut Vec<u8>, wait: Option<&Deadline>) -> Result<Arrival>;
 
     /// Tells the system that no more will be sent.
     fn finish(&mut self) {}
 
-    /// Acknowledges what was received, in case the system holds back the rest until then.
-    fn acknowledge(&self) {}
-
-    /// The pause after each byte.
-    fn byte_delay(&self) -> Option<Duration> {
-        None
+    fn set_line(&mut self, _line: Line, _level: bool) -> Result<()> {
+        Err(Error::Unusable("only a serial port has control lines".into()))
     }
 
-    fn set_line(&mut self, _line: Line, _level: bool) -> Result<(), Cause> {
-        Err(Cause::Unusable("only a serial port has control lines".into()))
-    }
-
-    /// How many of the bytes sent the system left unread when it closed the link, if that is known.
+    /// How many of the bytes sent the system left unread when it closed the channel, if that is known.
     fn left_unread(&self) -> Option<u64> {
         None
     }
@@ -103,20 +104,23 @@ pub(crate) struct Scopes<'a> {
 }
 
 /// The transport that `system` names, and its terminator.
-pub(crate) fn new<'a>(
+pub(crate) fn transport<'a>(
     system: &'a System,
     scopes: &Scopes,
-) -> Result<(Box<dyn Transport>, &'a Option<String>), ConfigError> {
+) -> Checked<(Box<dyn Transport>, &'a Option<String>)> {
     let key = Key::new("system");
     Ok(if let Some(config) = &system.subprocess {
         (
-            Box::new(subprocess::Subprocess::new(config, scopes, &key.at("subprocess"))?),
+            Box::new(subprocess::SubprocessTransport::new(config, scopes, &key.at("subprocess"))?),
             &config.terminator,
         )
     } else if let Some(config) = &system.tcp {
-        (Box::new(tcp::Tcp::new(config, scopes, &key.at("tcp"))?), &config.terminator)
+        (Box::new(tcp::TcpTransport::new(config, scopes, &key.at("tcp"))?), &config.terminator)
     } else if let Some(config) = &system.serial {
-        (Box::new(serial::Serial::new(config, scopes, &key.at("serial"))?), &config.terminator)
+        (
+            Box::new(serial::SerialTransport::new(config, scopes, &key.at("serial"))?),
+            &config.terminator,
+        )
     } else {
         return Err(key.error(
             "name the system with [system.subprocess], [system.tcp], [system.serial] or [system.acceptor]",
@@ -126,9 +130,9 @@ pub(crate) fn new<'a>(
 
 /// The addresses or paths of the copies; never empty.
 #[derive(Debug)]
-struct Places(Vec<Template>);
+struct Endpoints(Vec<Template>);
 
-impl Places {
+impl Endpoints {
     /// From a table's key for `one` place or its key for `many`. `check` sees those without
     /// placeholders.
     fn new(
@@ -136,8 +140,8 @@ impl Places {
         many: (&str, &[String]),
         scope: &Scope,
         key: &Key,
-        check: impl Fn(&str, &Key) -> Result<(), ConfigError>,
-    ) -> Result<Self, ConfigError> {
+        check: impl Fn(&str, &Key) -> Checked<()>,
+    ) -> Checked<Self> {
         key.at_most_one(&[(one.0, one.1.is_some()), (many.0, !many.1.is_empty())])?;
         let listed =
             many.1.iter().enumerate().map(|(index, place)| (&**place, key.at(many.0).at(index)));

@@ -8,20 +8,20 @@
 
 use std::time::Duration;
 
-/// How many steps after a reset are tried.
+/// How many steps after a reset are checked.
 const DEPTH: usize = 2;
 
 /// The least wait for a surplus reply.
 const LINGER: Duration = Duration::from_millis(1);
 
-/// The same for the steps after a reset, which are on trial only once.
+/// The same for the steps after a reset, which are checked only once.
 const FIRST_LINGER: Duration = Duration::from_millis(10);
 
 /// How many times longer the system works between two spot checks than one of them takes.
 const SPACING: u32 = 100;
 
 /// What has been seen to get exactly one reply.
-pub(super) struct Trial {
+pub(super) struct SurplusCheck {
     inputs: Vec<bool>,
     depth: usize,
     /// The steps since the last reset, the last one's input, and the time that they took.
@@ -30,11 +30,11 @@ pub(super) struct Trial {
     spent: Duration,
     /// The time that replies took since the last wait.
     unchecked: Duration,
-    /// Whether every step is on trial: until the next reset, and after it.
+    /// Whether every step is checked: in this word, and in the next.
     strict: (bool, bool),
 }
 
-impl Trial {
+impl SurplusCheck {
     pub fn new(inputs: usize) -> Self {
         Self {
             inputs: vec![false; inputs],
@@ -52,14 +52,15 @@ impl Trial {
         self.strict = (self.strict.1, false);
     }
 
-    /// Notes a surplus. The word will be tried again, and must not pass for lack of listening.
+    /// Notes a surplus. The next word is the retry, so each of its steps is checked.
     pub fn fail(&mut self) {
         self.strict.1 = true;
     }
 
-    /// Whether `word` may be sent without waiting after each step.
-    pub fn has_passed(&self, word: &[usize]) -> bool {
-        self.depth >= DEPTH && !self.strict.0 && word.iter().all(|&input| self.inputs[input])
+    /// Whether `word` may be sent without waiting after each step. `afresh` puts a reset before it.
+    pub fn has_passed(&self, word: &[usize], afresh: bool) -> bool {
+        let strict = if afresh { self.strict.1 } else { self.strict.0 };
+        self.depth >= DEPTH && !strict && word.iter().all(|&input| self.inputs[input])
     }
 
     /// How long to listen for more, after a reply that took `latency`.

@@ -1,48 +1,53 @@
-//! What all adapters of one stepwise system share.
+//! What all copies of one stepwise system share.
 
-use crate::config::{Closed, Config, ConfigError, Key, Verdicts};
-use crate::connection::CLOSED;
-use crate::input::{self, Input};
+use std::sync::Arc;
+
+use super::script::{self, Action, Compiler, Listen, ScriptStep};
+use crate::channel::{self, Scopes, Transport};
+use crate::config::{Checked, Closed, Config, Key, Verdicts};
+use crate::mapper::{CLOSED, InputSpec, InputSpecs, Rules, compile_inputs};
 use crate::reader::Reader;
-use crate::script::{self, Action, Compiler, Listen, Step};
 use crate::template::{Template, Values};
-use crate::transport::{self, Scopes, Transport};
 
 /// A stepwise system, checked.
 #[derive(Debug)]
-pub(crate) struct Plan {
+pub(crate) struct StepwiseSpec {
     pub transport: Box<dyn Transport>,
     pub reader: Reader,
-    pub inputs: Vec<Input>,
+    pub rules: Arc<Rules>,
+    pub inputs: InputSpecs,
     /// The names of all connections: first those of the inputs, then those only scripts use.
     pub connections: Vec<Option<String>>,
     /// The connections of the inputs, in the order in which an output lists them.
     pub observed: Vec<usize>,
-    pub steps: Vec<Step>,
-    pub hard: Vec<Step>,
+    pub steps: Vec<ScriptStep>,
+    pub hard: Vec<ScriptStep>,
+    /// Whether the job has reset scripts of its own.
+    pub scripted: bool,
     pub finals: Vec<String>,
     pub pipeline: bool,
     /// All that the steps send, if it may go out in one piece with the word that follows.
     pub pipelined_reset: Option<Vec<u8>>,
 }
 
-impl Plan {
-    pub fn new(config: &Config, scopes: &Scopes) -> Result<Self, ConfigError> {
-        let (transport, terminator) = transport::new(&config.system, scopes)?;
+impl StepwiseSpec {
+    pub fn new(config: &Config, scopes: &Scopes) -> Checked<Self> {
+        let (transport, terminator) = channel::transport(&config.system, scopes)?;
         let terminator = terminator.as_deref().unwrap_or("\n");
         let mut scope = scopes.place.clone();
         let reader = Reader::new(config, terminator, &mut scope)?;
-        let captures = scope.len() > scopes.place.len();
+        let rules = Arc::new(Rules::new(&config.outputs, reader.filter.clone(), &mut scope)?);
+        let captures = scope.names.len() > scopes.place.names.len();
         script::declare(&config.reset, &mut scope);
         let (inputs, mut connections) =
-            input::compile(&config.inputs, terminator, reader.patience, &scope)?;
+            compile_inputs(&config.inputs, terminator, reader.timeouts, &scope)?;
         let mut observed: Vec<_> = (0..connections.0.len()).collect();
         observed.sort_by_key(|&connection| &connections.0[connection]);
 
         let mut compiler = Compiler {
             config,
             terminator,
-            patience: reader.patience,
+            timeouts: reader.timeouts,
             scope: &scope,
             command_scope: scopes.command,
             connections: &mut connections,
@@ -54,36 +59,38 @@ impl Plan {
                 !transport.is_wire(),
                 r#"a serial line needs reset steps, as in [{ send = "RESET", expect = "OK" }]"#,
             )?;
-            steps.push(Step::reopen(reader.patience));
+            steps.push(ScriptStep::reopen(reader.timeouts));
         }
 
         let mut finals = config.outputs.r#final.clone();
         if reader.closed == Closed::Stay && observed.len() == 1 {
             finals.push(CLOSED.to_owned());
         }
-        let mut plan = Self {
+        let mut spec = Self {
             transport,
             reader,
+            rules,
             inputs,
             connections: connections.0,
             observed,
             steps,
             hard,
+            scripted: config.reset != Default::default(),
             finals,
             pipeline: config.reply.pipeline,
             pipelined_reset: None,
         };
-        plan.check_transport(config)?;
-        plan.check_pipeline(config, captures)?;
-        plan.check_verdicts(&config.verdicts)?;
-        plan.pipelined_reset = plan.compose_reset();
-        Ok(plan)
+        spec.check_transport(config)?;
+        spec.check_pipeline(config, captures)?;
+        spec.check_verdicts(&config.verdicts)?;
+        spec.pipelined_reset = spec.compose_reset();
+        Ok(spec)
     }
 
-    /// Nothing that is sent ahead may depend on a reply or on time. A device on a wire is left out,
-    /// for it tends to lose its input while it resets.
+    /// The bytes of a reset that depends on no reply and no timing. A device on a wire has none,
+    /// since it tends to lose its input while it resets.
     fn compose_reset(&self) -> Option<Vec<u8>> {
-        let mut messages = self.inputs.iter().filter_map(|input| input.message.as_ref());
+        let mut messages = self.inputs.values().filter_map(|input| input.message.as_ref());
         if !self.pipeline || self.transport.is_wire() || !messages.all(Template::is_fixed) {
             return None;
         }
@@ -92,18 +99,18 @@ impl Plan {
             let (Action::Send(message), Listen::Reply(_)) = (&step.action, &step.listen) else {
                 return None;
             };
-            let timed = !step.pause.is_zero() || step.patience.silence.is_some();
+            let timed = !step.pause.is_zero() || step.timeouts.silence.is_some();
             if timed || !message.is_fixed() || step.connection.unwrap_or(0) != 0 {
                 return None;
             }
-            message.write(&Values::new(), &mut bytes);
+            self.reader.codec.encode(&message.render(&Values::new()), &mut bytes);
             bytes.extend(self.reader.barrier());
         }
         Some(bytes)
     }
 
     /// Refuses what the transport cannot do.
-    fn check_transport(&self, config: &Config) -> Result<(), ConfigError> {
+    fn check_transport(&self, config: &Config) -> Checked<()> {
         if self.transport.is_wire() {
             let key = Key::new("reply");
             key.at("closed")
@@ -128,9 +135,9 @@ impl Plan {
     }
 
     /// Refuses verdicts that would judge the empty word by accident.
-    fn check_verdicts(&self, verdicts: &Verdicts) -> Result<(), ConfigError> {
+    fn check_verdicts(&self, verdicts: &Verdicts) -> Checked<()> {
         let listed = [&verdicts.accept[..], &verdicts.reject, &verdicts.dont_care].concat();
-        let replies = |step: &Step| matches!(step.listen, Listen::Reply(_));
+        let replies = |step: &ScriptStep| matches!(step.listen, Listen::Reply(_));
         let answered = self.reader.greeting.is_some() || self.steps.iter().any(replies);
         Key::new("verdicts").require(
             listed.is_empty() || answered || listed.contains(&String::new()),
@@ -139,15 +146,15 @@ impl Plan {
     }
 
     /// Refuses to pipeline where an input depends on the replies before it.
-    fn check_pipeline(&self, config: &Config, captures: bool) -> Result<(), ConfigError> {
-        let timed = self.inputs.iter().any(|input| input.patience.silence.is_some());
+    fn check_pipeline(&self, config: &Config, captures: bool) -> Checked<()> {
+        let timed = self.inputs.values().any(|input| input.timeouts.silence.is_some());
         let filled =
-            |input: &Input| input.message.as_ref().is_some_and(|message| !message.is_fixed());
+            |input: &InputSpec| input.message.as_ref().is_some_and(|message| !message.is_fixed());
         let obstacles = [
             (timed || config.reply.quiet.is_some(), "`silence` or `quiet`"),
             (self.reader.closed != Closed::Fault, "`closed`"),
             (self.observed.len() > 1, "several connections"),
-            (captures && self.inputs.iter().any(filled), "inputs that use captured values"),
+            (captures && self.inputs.values().any(filled), "inputs that use captured values"),
         ];
         match obstacles.iter().find(|(present, _)| self.pipeline && *present) {
             Some((_, obstacle)) => Err(Key::new("reply")

@@ -1,22 +1,25 @@
 //! The input alphabet, checked.
 
-use std::collections::HashSet;
+use indexmap::IndexMap;
 
-use crate::config::{ConfigError, Inputs, Key};
-use crate::reply::Patience;
+use crate::config::{Checked, Inputs, Key};
+use crate::reader::Timeouts;
 use crate::template::{Scope, Template};
 
 /// The most connections that a job may name. Each is read after every input.
 const MAX_CONNECTIONS: usize = 64;
 
+/// The inputs by name, in the order of their numbers.
+pub(crate) type InputSpecs = IndexMap<String, InputSpec>;
+
 /// What to do for one input.
 #[derive(Debug)]
-pub(crate) struct Input {
+pub(crate) struct InputSpec {
     pub name: String,
     /// What to send; `None` closes the connection.
     pub message: Option<Template>,
     pub connection: usize,
-    pub patience: Patience,
+    pub timeouts: Timeouts,
 }
 
 /// The names of the connections, in the order of their first use. The usual one has none.
@@ -25,7 +28,7 @@ pub(crate) struct Connections(pub Vec<Option<String>>);
 
 impl Connections {
     /// The number of the connection that the table at `key` names.
-    pub fn number(&mut self, name: &Option<String>, key: &Key) -> Result<usize, ConfigError> {
+    pub fn number(&mut self, name: &Option<String>, key: &Key) -> Checked<usize> {
         if let Some(number) = self.0.iter().position(|known| known == name) {
             return Ok(number);
         }
@@ -37,18 +40,18 @@ impl Connections {
 }
 
 /// Checks the inputs, and finds the connections that they use.
-pub(crate) fn compile(
+pub(crate) fn compile_inputs(
     inputs: &Inputs,
     terminator: &str,
-    patience: Patience,
+    timeouts: Timeouts,
     scope: &Scope,
-) -> Result<(Vec<Input>, Connections), ConfigError> {
+) -> Checked<(InputSpecs, Connections)> {
     let table = Key::new("inputs");
     table.require(!inputs.0.is_empty(), r#"list at least one input, as in OPEN = "open""#)?;
     let named = inputs.0.iter().any(|input| input.connection.is_some());
-    let mut names = HashSet::new();
+
     let mut connections = Connections::default();
-    let mut compiled = Vec::new();
+    let mut compiled = IndexMap::new();
     for input in &inputs.0 {
         let key = table.at(&input.name);
         key.require(!input.name.is_empty(), "an input needs a name")?;
@@ -56,7 +59,7 @@ pub(crate) fn compile(
             !input.name.contains(char::is_control),
             "a name cannot hold control characters",
         )?;
-        key.require(names.insert(&input.name), "two inputs have this name")?;
+        key.require(!compiled.contains_key(&input.name), "two inputs have this name")?;
         key.require(
             input.connection.is_some() == named,
             "other inputs name their `connection`, so this one must too",
@@ -68,12 +71,10 @@ pub(crate) fn compile(
             message.is_some() != input.close,
             "an input has one of `send`, `hex` and `close`",
         )?;
-        compiled.push(Input {
-            name: input.name.clone(),
-            message,
-            connection: connections.number(&input.connection, &key)?,
-            patience: patience.with(input.timeout, input.silence, &key)?,
-        });
+        let connection = connections.number(&input.connection, &key)?;
+        let timeouts = timeouts.with(input.timeout, input.silence, &key)?;
+        let name = input.name.clone();
+        compiled.insert(name.clone(), InputSpec { name, message, connection, timeouts });
     }
     Ok((compiled, connections))
 }

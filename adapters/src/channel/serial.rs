@@ -9,25 +9,25 @@ use std::time::Duration;
 use rustix::fs::{FlockOperation, flock};
 use serialport::{DataBits, ErrorKind, SerialPort, SerialPortBuilder, StopBits, TTYPort};
 
-use super::{Line, Link, Places, Scopes, Transport};
-use crate::config::{self, ConfigError, FlowControl, Key, Parity};
+use super::{Arrival, Channel, Endpoints, Line, Scopes, Transport, stream};
+use crate::config::{self, Checked, FlowControl, Key, Parity};
 use crate::deadline::Deadline;
-use crate::fault::Cause;
-use crate::host::Host;
+use crate::error::{Error, Result};
+use crate::process::Host;
 use crate::template::Values;
 use crate::text::escape;
 
 const DEFAULT_BAUD: u32 = 115_200;
 
 #[derive(Debug)]
-pub(super) struct Serial {
-    paths: Places,
+pub(super) struct SerialTransport {
+    paths: Endpoints,
     settings: SerialPortBuilder,
     byte_delay: Option<Duration>,
 }
 
-impl Serial {
-    pub fn new(config: &config::Serial, scopes: &Scopes, key: &Key) -> Result<Self, ConfigError> {
+impl SerialTransport {
+    pub fn new(config: &config::Serial, scopes: &Scopes, key: &Key) -> Checked<Self> {
         let baud = config.baud.unwrap_or(DEFAULT_BAUD);
         key.at("baud").require(baud > 0, "the baud rate must be above 0")?;
         let data_bits = DataBits::try_from(config.data_bits.unwrap_or(8))
@@ -52,19 +52,19 @@ impl Serial {
         let (one, many) = (("path", config.path.as_deref()), ("paths", &config.paths[..]));
         let check = |path: &str, key: &Key| key.require(!path.is_empty(), "the path is empty");
         Ok(Self {
-            paths: Places::new(one, many, scopes.place, key, check)?,
+            paths: Endpoints::new(one, many, scopes.place, key, check)?,
             settings,
             byte_delay: config.byte_delay.map(|time| time.0),
         })
     }
 }
 
-impl Transport for Serial {
-    fn open(&self, copy: usize, host: &mut Host, _: &Deadline) -> Result<Box<dyn Link>, Cause> {
+impl Transport for SerialTransport {
+    fn open(&self, copy: usize, host: &mut Host, _: &Deadline) -> Result<Box<dyn Channel>> {
         let path = host.directory().join(self.paths.get(copy, &host.values));
-        let busy = || Cause::Failed("the port is in use by another program".into());
+        let busy = || Error::Failed("the port is in use by another program".into());
         if path.metadata().is_ok_and(|file| !file.file_type().is_char_device()) {
-            return Err(Cause::Unusable("this is not a device, such as /dev/ttyUSB0".into()));
+            return Err(Error::Unusable("this is not a device, such as /dev/ttyUSB0".into()));
         }
         let mut settings = self.settings.clone().path(path.to_string_lossy());
         if is_macos_pty(&path) {
@@ -72,14 +72,14 @@ impl Transport for Serial {
         }
         let port = settings.open_native().map_err(|error| match error.kind() {
             ErrorKind::NoDevice => busy(),
-            ErrorKind::Io(io::ErrorKind::PermissionDenied) => Cause::Failed(
+            ErrorKind::Io(io::ErrorKind::PermissionDenied) => Error::Failed(
                 "no permission to open the port; join the group that owns it, often dialout".into(),
             ),
-            _ => Cause::Failed(format!("cannot open the port: {error}")),
+            _ => Error::Failed(format!("cannot open the port: {error}")),
         })?;
         let port = Port { port, byte_delay: self.byte_delay };
-        flock(port.reader(), FlockOperation::NonBlockingLockExclusive).map_err(|_| busy())?;
-        rustix::io::ioctl_fionbio(port.reader(), true)?;
+        flock(port.fd(), FlockOperation::NonBlockingLockExclusive).map_err(|_| busy())?;
+        rustix::io::ioctl_fionbio(port.fd(), true)?;
         Ok(Box::new(port))
     }
 
@@ -118,18 +118,27 @@ struct Port {
     byte_delay: Option<Duration>,
 }
 
-impl Link for Port {
+impl Port {
     #[expect(unsafe_code, reason = "serialport does not implement AsFd")]
-    fn reader(&self) -> BorrowedFd<'_> {
+    fn fd(&self) -> BorrowedFd<'_> {
         // SAFETY: the port owns the descriptor, and closes it only when dropped.
         unsafe { BorrowedFd::borrow_raw(self.port.as_raw_fd()) }
     }
+}
 
-    fn byte_delay(&self) -> Option<Duration> {
-        self.byte_delay
+impl Channel for Port {
+    fn send(&mut self, bytes: &[u8], deadline: &Deadline) -> Result<usize> {
+        let piece = if self.byte_delay.is_some() { &bytes[..1] } else { bytes };
+        let written = stream::send(self.fd(), Some(self.fd()), piece, deadline)?;
+        Deadline::after(self.byte_delay.unwrap_or_default(), deadline.interrupt).sleep()?;
+        Ok(written)
     }
 
-    fn set_line(&mut self, line: Line, level: bool) -> Result<(), Cause> {
+    fn receive(&mut self, inbox: &mut Vec<u8>, wait: Option<&Deadline>) -> Result<Arrival> {
+        stream::receive(self.fd(), inbox, wait)
+    }
+
+    fn set_line(&mut self, line: Line, level: bool) -> Result<()> {
         let (name, result) = match line {
             Line::Dtr => ("DTR", self.port.write_data_terminal_ready(level)),
             Line::Rts => ("RTS", self.port.write_request_to_send(level)),
@@ -137,7 +146,7 @@ impl Link for Port {
             Line::Break => ("the break", self.port.clear_break()),
         };
         result.map_err(|error| {
-            Cause::Failed(format!("cannot set {name} (a pty has no such line): {error}"))
+            Error::Failed(format!("cannot set {name} (a pty has no such line): {error}"))
         })
     }
 }
