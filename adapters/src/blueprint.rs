@@ -73,7 +73,7 @@ impl Blueprint {
         let needs_tmp = server.is_some() || command.uses_tmp.get();
         Ok(Self {
             spec,
-            host: Arc::new(HostSpec { directory, needs_tmp, server }),
+            host: Arc::new(HostSpec::new(config, directory, needs_tmp, server)),
             verdicts: Arc::new(verdicts),
             identity: identity.into(),
         })

@@ -18,6 +18,12 @@ pub(crate) enum Error {
     Interrupted,
     #[error("no complete reply within {}", format_duration(*.0))]
     NoReply(Duration),
+    /// The reply began, but did not end.
+    #[error("no complete reply within {}", format_duration(*.0))]
+    Unfinished(Duration),
+    /// The system missed the timeout, and was then seen to be alive.
+    #[error("no complete reply within {}, but {evidence}", format_duration(*limit))]
+    Alive { limit: Duration, evidence: String, fix: String },
     #[error("{what} within {}", format_duration(*.limit))]
     Timeout { what: String, limit: Duration },
     #[error("the system closed the connection")]
@@ -26,12 +32,8 @@ pub(crate) enum Error {
     EndedEarly,
     #[error("the system sent more than was expected: {}", excerpt(.0))]
     Unread(Vec<u8>),
-    #[error(
-        "a reply came after the `silence` of {} had run out for input {input}; left over: {}",
-        format_duration(*silence),
-        excerpt(bytes)
-    )]
-    Late { input: String, silence: Duration, bytes: Vec<u8> },
+    #[error("a reply came {when}; left over: {}", excerpt(bytes))]
+    Late { when: String, fix: String, bytes: Vec<u8> },
     #[error("the reply is longer than the limit of {0} bytes")]
     TooLong(usize),
     #[error("{0}")]
@@ -64,31 +66,39 @@ impl Error {
             message += &format!("\n  received: {}", excerpt(&exchange.received));
         }
         message += reports;
-        if let Some(hint) = self.hint(exchange) {
+        if let Some(hint) = self.hint() {
             message += &format!("\n  hint: {hint}");
         }
         let retry = !matches!(self, Self::Interrupted | Self::Unusable(_));
         Fault { message, retry, incident: None }
     }
 
-    fn hint(&self, exchange: &Exchange) -> Option<&'static str> {
+    /// Whether the system let a timeout pass without a sign of life.
+    pub fn is_stall(&self) -> bool {
+        matches!(self, Self::NoReply(_) | Self::Timeout { .. })
+    }
+
+    fn hint(&self) -> Option<&str> {
         Some(match self {
-            Self::NoReply(_) if exchange.received.is_empty() => {
+            Self::NoReply(_) => {
                 "check the terminator, and that the system flushes its output; \
                  if it is slow, raise `reply.timeout`; if silence is an answer, set `reply.silence`"
             }
-            Self::NoReply(_) => "[reply] says where a reply ends; these bytes did not end one",
+            Self::Unfinished(_) => "[reply] says where a reply ends; these bytes did not end one",
             Self::Closed => "if closing is part of its behaviour, set `reply.closed`",
             Self::EndedEarly => "check its arguments; it must read its inputs on stdin",
             Self::Unread(_) => {
                 "these bytes would shift every later output; a banner or a first prompt needs `reply.greeting`, \
                  and a reply of several frames `reply.until`, `prompt` or `barrier`"
             }
-            Self::Late { .. } => {
-                "raise `silence` above the time of the slowest reply, under [reply] or on that input"
-            }
+            Self::Late { fix, .. } | Self::Alive { fix, .. } => fix,
             Self::TooLong(_) => "if such replies are right, raise `reply.limit`",
             _ => return None,
         })
     }
+}
+
+/// A limit to suggest for something that took `delay`.
+pub(crate) fn roomy(delay: Duration) -> String {
+    format!("\"{}ms\"", (2 * delay.as_millis()).next_multiple_of(10).max(10))
 }

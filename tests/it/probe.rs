@@ -86,6 +86,75 @@ fn the_check_names_what_is_wrong() {
     assert_in_order(&slow, &["FAILED  the timeouts", "OPEN took", "try timeout"]);
 }
 
+/// Answers `heads` or `tails`, by a fair coin.
+const COIN: &str = "while read l; do [ $(od -An -N1 -tu1 /dev/urandom) -lt 128 ] && echo heads || echo tails; done";
+
+#[test]
+fn the_check_does_not_blame_random_answers_on_the_reset() {
+    let sandbox = shell(COIN, "[reset]\nsteps = [{ send = 'reset' }]");
+    sandbox.write("job.toml", &sandbox.read("job.toml").replace("CLOSE = \"close\"", ""));
+    let shown = sandbox.run(&["probe", "job.toml", "--check"], 1).stdout;
+    assert_in_order(&shown, &["FAILED  answers repeat", "varies even when"]);
+    assert!(!shown.contains("behind") && !shown.contains("counter"), "{shown}");
+}
+
+#[test]
+fn the_check_counts_waits_and_not_inputs_that_are_never_sent() {
+    let script = "while read l; do [ $l = open ] || exit 0; done";
+    let sandbox = shell(script, "[reply]\nclosed = 'stay'");
+    let silent = "OPEN = { send = 'open', silence = '15ms', timeout = '100ms' }";
+    sandbox.write("job.toml", &sandbox.read("job.toml").replace("OPEN = \"open\"", silent));
+    // The exit code depends on how fast the shell starts.
+    let shown = sandbox.command(&["probe", "job.toml", "--check"]).output().unwrap().stdout;
+    let shown = String::from_utf8(shown).unwrap();
+    let time = shown.split_once("and an input ").and_then(|(_, rest)| rest.split_once(':'));
+    assert!(time.is_some_and(|(time, _)| time.ends_with("ms")), "{shown}");
+}
+
+#[test]
+fn probe_shows_a_crash_or_a_hang_wherever_it_comes() {
+    let crash = "echo oops >&2; ulimit -c 0; kill -SEGV $$";
+    let reset = "[reply]\ntimeout = '500ms'\n[reset]\nsteps = [{ send = 'reset' }]";
+    for (then, parts) in [
+        (crash, ["OPEN -> SIGNAL_11", "crash", "SIGSEGV", "oops"]),
+        (&format!("echo ok; {crash}"), ["OPEN -> ok", "after the last reply", "SIGSEGV", "oops"]),
+        ("sleep 60", ["OPEN -> HANG", "hang", "within 500ms", "hint"]),
+        ("echo ok; sleep 60", ["OPEN -> ok", "after the last reply", "hang", "reset.steps"]),
+    ] {
+        let sandbox = shell(&format!("read l; echo ready; read l; {then}"), reset);
+        assert_in_order(&sandbox.run(&["probe", "job.toml", "OPEN"], 1).stdout, &parts);
+    }
+    let shown =
+        shell(&format!("read l; {crash}"), "").run(&["probe", "job.toml", "--check"], 1).stdout;
+    assert_in_order(&shown, &["FAILED  it keeps running: OPEN\n", "SIGSEGV"]);
+}
+
+#[test]
+fn probe_counts_the_answers_of_a_repeated_word() {
+    // Of every four runs, one crashes before its last reply and one after it.
+    let script = "ulimit -c 0; read l; echo >> runs; echo one; read l
+case $(($(wc -l < runs) % 4)) in 1) kill -ABRT $$;; 2) echo two; kill -ABRT $$;; esac; echo two; read l";
+    let repeat = ["probe", "--repeat", "8", "job.toml", "OPEN", "CLOSE"];
+    let shown = shell(script, "").run(&repeat, 1).stdout;
+    assert_in_order(
+        &shown,
+        &[
+            "OPEN CLOSE, 8 times",
+            "4   50.0%  two\n",
+            "2   25.0%  SIGNAL_6",
+            "SIGABRT",
+            "2   25.0%  two, then a crash",
+        ],
+    );
+    assert_in_order(&shell(DOOR, "").run(&repeat, 0).stdout, &["8  100.0%  closed"]);
+}
+
+#[test]
+fn probe_finds_a_surplus_after_the_last_input() {
+    let sandbox = shell(r"while read l; do printf 'one\ntwo\n'; done", "");
+    sandbox.run(&["probe", "job.toml", "OPEN"], 3).says(&["more than was expected"]);
+}
+
 #[test]
 fn starters_are_valid_and_replace_nothing() {
     for (starter, states) in

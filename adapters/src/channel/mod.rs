@@ -4,6 +4,7 @@ mod serial;
 mod stream;
 mod subprocess;
 mod tcp;
+mod terminal;
 
 use std::fmt::Debug;
 
@@ -71,6 +72,11 @@ pub(crate) trait Channel: Send {
 
     /// Tells the system that no more will be sent.
     fn finish(&mut self) {}
+
+    /// Prepares for a close that the device does not notice, and tells whether that worked.
+    fn detach(&mut self) -> bool {
+        false
+    }
 
     fn set_line(&mut self, _line: Line, _level: bool) -> Result<()> {
         Err(Error::Unusable("only a serial port has control lines".into()))

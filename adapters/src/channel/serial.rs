@@ -4,9 +4,12 @@ use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd};
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use rustix::fs::{FlockOperation, flock};
+use rustix::termios::{ControlModes, OptionalActions, tcgetattr, tcsetattr};
 use serialport::{DataBits, ErrorKind, SerialPort, SerialPortBuilder, StopBits, TTYPort};
 
 use super::{Arrival, Channel, Endpoints, Line, Scopes, Transport, stream};
@@ -23,6 +26,8 @@ const DEFAULT_BAUD: u32 = 115_200;
 pub(super) struct SerialTransport {
     paths: Endpoints,
     settings: SerialPortBuilder,
+    /// Whether a port had `HUPCL` when it was detached, which the next opening then restores.
+    hangs_up: Arc<AtomicBool>,
     byte_delay: Option<Duration>,
 }
 
@@ -54,6 +59,7 @@ impl SerialTransport {
         Ok(Self {
             paths: Endpoints::new(one, many, scopes.place, key, check)?,
             settings,
+            hangs_up: Arc::default(),
             byte_delay: config.byte_delay.map(|time| time.0),
         })
     }
@@ -77,9 +83,12 @@ impl Transport for SerialTransport {
             ),
             _ => Error::Failed(format!("cannot open the port: {error}")),
         })?;
-        let port = Port { port, byte_delay: self.byte_delay };
+        let port = Port { port, byte_delay: self.byte_delay, hangs_up: self.hangs_up.clone() };
         flock(port.fd(), FlockOperation::NonBlockingLockExclusive).map_err(|_| busy())?;
         rustix::io::ioctl_fionbio(port.fd(), true)?;
+        if self.hangs_up.load(Ordering::Relaxed) {
+            port.set_hang_up(true)?;
+        }
         Ok(Box::new(port))
     }
 
@@ -115,10 +124,20 @@ fn is_macos_pty(path: &Path) -> bool {
 
 struct Port {
     port: TTYPort,
+    hangs_up: Arc<AtomicBool>,
     byte_delay: Option<Duration>,
 }
 
 impl Port {
+    /// Sets whether closing drops DTR and RTS, and tells whether it did so before.
+    fn set_hang_up(&self, on: bool) -> Result<bool> {
+        let mut modes = tcgetattr(self.fd())?;
+        let before = modes.control_modes.contains(ControlModes::HUPCL);
+        modes.control_modes.set(ControlModes::HUPCL, on);
+        tcsetattr(self.fd(), OptionalActions::Now, &modes)?;
+        Ok(before)
+    }
+
     #[expect(unsafe_code, reason = "serialport does not implement AsFd")]
     fn fd(&self) -> BorrowedFd<'_> {
         // SAFETY: the port owns the descriptor, and closes it only when dropped.
@@ -136,6 +155,11 @@ impl Channel for Port {
 
     fn receive(&mut self, inbox: &mut Vec<u8>, wait: Option<&Deadline>) -> Result<Arrival> {
         stream::receive(self.fd(), inbox, wait)
+    }
+
+    /// Many boards reset on an edge of DTR.
+    fn detach(&mut self) -> bool {
+        self.set_hang_up(false).map(|was| self.hangs_up.fetch_or(was, Ordering::Relaxed)).is_ok()
     }
 
     fn set_line(&mut self, line: Line, level: bool) -> Result<()> {

@@ -59,9 +59,16 @@ pub(super) fn receive(
 }
 
 /// Writes as much of `bytes` as a program reads, and closes its input.
-pub(crate) fn feed(stdin: PipeWriter, mut bytes: &[u8], deadline: &Deadline) -> Result<()> {
+pub(crate) fn feed(stdin: PipeWriter, bytes: &[u8], deadline: &Deadline) -> Result<()> {
     rustix::io::ioctl_fionbio(&stdin, true)?;
-    while let written @ 1.. = send(stdin.as_fd(), None, bytes, deadline)? {
+    send_all(stdin.as_fd(), bytes, deadline)
+}
+
+/// Writes all of `bytes`, unless the other side closes.
+pub(super) fn send_all(writer: BorrowedFd, mut bytes: &[u8], deadline: &Deadline) -> Result<()> {
+    while !bytes.is_empty()
+        && let written @ 1.. = send(writer, None, bytes, deadline)?
+    {
         bytes = &bytes[written..];
     }
     Ok(())

@@ -1,18 +1,16 @@
-//! A child process, on pipes or on a pty.
+//! A child process, and its pipes.
 
 use std::io::{self, PipeReader, PipeWriter};
 use std::os::fd::AsFd;
 
-use pty_process::blocking::{Command, Pty};
-use rustix::fs::{Mode, OFlags};
 use rustix::io::{ioctl_fionbio, ioctl_fionread};
-use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
 
+use super::terminal::Terminal;
 use super::{Arrival, Channel, Scopes, Transport, stream};
 use crate::config::{self, Checked, Key};
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
-use crate::process::{Host, Invocation, Process, Program, cannot_start};
+use crate::process::{Host, Invocation, Process, Program};
 use crate::template::Values;
 
 #[derive(Debug)]
@@ -89,67 +87,6 @@ impl Channel for Pipes {
 
     fn left_unread(&self) -> Option<u64> {
         ioctl_fionread(&self.backlog).ok()
-    }
-
-    fn process(&self) -> Option<&Process> {
-        Some(&self.process)
-    }
-}
-
-/// A child with a controlling terminal.
-struct Terminal {
-    // Closed first: on macOS a child cannot finish exiting while its terminal has unread output.
-    pty: Pty,
-    process: Process,
-}
-
-impl Terminal {
-    fn open(invocation: Invocation, host: &mut Host) -> Result<Self> {
-        let (pty, pts) = pty_process::blocking::open().map_err(io::Error::other)?;
-        // Wide, so that line editors do not wrap an input.
-        pty.resize(pty_process::Size::new(24, 4096)).map_err(io::Error::other)?;
-        let mut modes = tcgetattr(&pts)?;
-        modes.local_modes.remove(LocalModes::ECHO);
-        tcsetattr(&pts, OptionalActions::Now, &modes)?;
-        ioctl_fionbio(&pty, true)?;
-        let process = host.adopt(None, |directory| {
-            Command::new(&invocation.program)
-                .args(invocation.args)
-                // The model must not depend on the terminal that the job was started from.
-                .env("TERM", "dumb")
-                .envs(invocation.env)
-                .current_dir(directory)
-                .spawn(pts)
-                .map_err(|error| match error {
-                    pty_process::Error::Io(error) => cannot_start(&invocation.program, &error),
-                    other => io::Error::other(other).into(),
-                })
-        })?;
-        Ok(Self { pty, process })
-    }
-}
-
-impl Channel for Terminal {
-    fn send(&mut self, bytes: &[u8], deadline: &Deadline) -> Result<usize> {
-        stream::send(self.pty.as_fd(), Some(self.pty.as_fd()), bytes, deadline)
-    }
-
-    fn receive(&mut self, inbox: &mut Vec<u8>, wait: Option<&Deadline>) -> Result<Arrival> {
-        stream::receive(self.pty.as_fd(), inbox, wait)
-    }
-
-    fn finish(&mut self) {
-        // Ctrl-D. If the write fails, the child is gone already.
-        let _ = rustix::io::write(&self.pty, b"\x04");
-    }
-
-    fn left_unread(&self) -> Option<u64> {
-        // Opened only now: while we hold the child's side, its exit does not close the pty.
-        let name = rustix::pty::ptsname(&self.pty, Vec::new()).ok()?;
-        let flags = OFlags::RDONLY | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC;
-        let pts = rustix::fs::open(name, flags, Mode::empty()).ok()?;
-        let read = || rustix::io::read(&pts, &mut [0; 4096]).ok().filter(|&length| length > 0);
-        Some(std::iter::from_fn(read).sum::<usize>() as u64)
     }
 
     fn process(&self) -> Option<&Process> {

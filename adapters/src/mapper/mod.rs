@@ -1,12 +1,14 @@
 //! Mappers turn input symbols into frames, and responses into output symbols.
 
 mod input;
+mod reserved;
 mod rules;
 
 use std::sync::Arc;
 
 pub(crate) use input::{Connections, InputSpec, InputSpecs, compile_inputs};
-pub(crate) use rules::{CLOSED, Rules};
+pub(crate) use reserved::{CLOSED, HANG, Reserved, exit_name};
+pub(crate) use rules::Rules;
 
 use crate::error::Result;
 use crate::reader::Response;

@@ -2,23 +2,19 @@
 
 use regex::bytes::Regex;
 
+use super::reserved::{CLOSED, Reserved, SILENCE, exit_name};
 use crate::config::{self, Checked, Key};
 use crate::pattern;
-use crate::process::Exit;
-use crate::reader::{Filter, Outcome, Response};
+
+use crate::reader::{Filter, Outcome, Reader, Response};
 use crate::template::{Scope, Values};
 use crate::text::push_escaped;
-
-/// The output for a reply with nothing in it.
-const SILENCE: &str = "SILENCE";
-
-/// The output for a connection that the system has closed.
-pub(crate) const CLOSED: &str = "CLOSED";
 
 /// Turns responses into outputs.
 #[derive(Debug)]
 pub(crate) struct Rules {
     filter: Filter,
+    reserved: Reserved,
     rules: Vec<NamingRule>,
     join: String,
 }
@@ -32,7 +28,8 @@ struct NamingRule {
 
 impl Rules {
     /// Adds the values that the rules capture to `scope`.
-    pub fn new(outputs: &config::Outputs, filter: Filter, scope: &mut Scope) -> Checked<Self> {
+    pub fn new(config: &config::Config, reader: &Reader, scope: &mut Scope) -> Checked<Self> {
+        let outputs = &config.outputs;
         let key = Key::new("outputs");
         let mut rules = Vec::new();
         for (index, rule) in outputs.rules.iter().enumerate() {
@@ -41,7 +38,8 @@ impl Rules {
             rules.push(rule);
         }
         let join = outputs.join.clone().unwrap_or_else(|| "+".to_owned());
-        Ok(Self { filter, rules, join })
+        let reserved = Reserved::new(config, reader.is_one_frame());
+        Ok(Self { filter: reader.filter.clone(), reserved, rules, join })
     }
 
     /// Appends the output for `response` to `output`, and the rule that named each frame to `matched`.
@@ -65,7 +63,18 @@ impl Rules {
             }
         };
         for frame in response.frames() {
-            part(&mut |output| matched.push(self.name_frame(frame, values, output)));
+            part(&mut |output| {
+                let start = output.len();
+                let rule = self.name_frame(frame, values, output);
+                // A rule that spells out one of these two means to merge its frames with it.
+                let merges =
+                    rule.is_some_and(|rule| matches!(&*self.rules[rule].output, CLOSED | SILENCE));
+                if self.reserved.contains(&output[start..]) && !merges {
+                    // No other name has a lone backslash before a capital.
+                    output.insert(start, '\\');
+                }
+                matched.push(rule);
+            });
         }
         match response.outcome {
             Outcome::Closed => part(&mut |output| output.push_str(CLOSED)),
@@ -97,13 +106,6 @@ impl Rules {
             push_escaped(output, &frame);
         }
         None
-    }
-}
-
-fn exit_name(exit: Exit) -> String {
-    match exit {
-        Exit::Code(code) => format!("EXIT_{code}"),
-        Exit::Signal(signal) => format!("SIGNAL_{signal}"),
     }
 }
 

@@ -5,12 +5,13 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::os::unix::process::CommandExt;
 use std::path::{Component, Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use regex::bytes::Regex;
 use tempfile::TempDir;
 
+use super::stamps::Stamps;
 use super::watchdog::Watchdog;
 use super::{Exit, Invocation, Process, Program, cannot_start};
 use crate::config::{self, Checked, Key};
@@ -25,13 +26,41 @@ const DEFAULT_START_TIMEOUT: Duration = Duration::from_secs(10);
 const GATE: &str = r#"read -r _ && exec "$@""#;
 
 /// How to set up a [`Host`].
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(crate) struct HostSpec {
     /// Where relative paths start.
     pub directory: PathBuf,
     /// Whether the job has a use for a temporary directory.
-    pub needs_tmp: bool,
-    pub server: Option<ServerSpec>,
+    needs_tmp: bool,
+    server: Option<ServerSpec>,
+    /// All commands of the job, and their files as they were when the first copy started.
+    commands: Vec<Vec<String>>,
+    stamps: OnceLock<Stamps>,
+}
+
+impl HostSpec {
+    pub fn new(
+        config: &config::Config,
+        directory: PathBuf,
+        needs_tmp: bool,
+        server: Option<ServerSpec>,
+    ) -> Self {
+        let config::Config { system, reset, .. } = config;
+        let commands = system
+            .subprocess
+            .iter()
+            .map(|subprocess| &subprocess.command)
+            .chain(system.acceptor.iter().map(|acceptor| &acceptor.command))
+            .chain([&config.server.command])
+            .chain(reset.steps.iter().chain(&reset.hard).map(|step| &step.run));
+        Self {
+            directory,
+            needs_tmp,
+            server,
+            commands: commands.cloned().collect(),
+            stamps: OnceLock::new(),
+        }
+    }
 }
 
 /// A server that the job starts.
@@ -116,6 +145,7 @@ impl Host {
     /// Sets it up, and waits until the server says that it is ready.
     pub fn start(&mut self, interrupt: &Interrupt) -> Result<()> {
         let spec = Arc::clone(&self.spec);
+        spec.stamps.get_or_init(|| Stamps::take(&spec.commands, &spec.directory));
         if spec.needs_tmp {
             let tmp = tempfile::Builder::new().prefix("myhill-").tempdir()?;
             self.values.insert("tmp".into(), tmp.path().as_os_str().as_encoded_bytes().into());
@@ -163,6 +193,17 @@ impl Host {
             Ok(self.server.as_ref().and_then(|server| server.with_log(search)))
         })?;
         found.ok_or_else(|| deadline.missed(format!("the server did not write `{ready}`")))
+    }
+
+    /// The job's server, once it has been started.
+    pub fn server(&self) -> Option<&Process> {
+        self.server.as_ref()
+    }
+
+    /// A program or script that has changed since the first start.
+    pub fn replaced(&self) -> Option<String> {
+        let file = self.spec.stamps.get()?.changed()?;
+        Some(file.strip_prefix(self.directory()).unwrap_or(file).display().to_string())
     }
 
     /// Fails if the job's server has ended.

@@ -1,18 +1,22 @@
 //! Child processes, each in a group of its own that ends with it.
 
+mod activity;
+mod exit;
 mod host;
 mod log;
 mod program;
+mod stamps;
 mod watchdog;
 
-use std::fmt;
 use std::io::{self, PipeReader};
 use std::process::Child;
 use std::sync::Arc;
 use std::time::Duration;
 
+use myhill_core::sul::Incident;
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 
+pub(crate) use exit::Exit;
 pub(crate) use host::{Host, HostSpec, ServerSpec};
 use log::Log;
 pub(crate) use program::{Invocation, Program, cannot_start};
@@ -22,21 +26,8 @@ use crate::deadline::{Deadline, Interrupt};
 use crate::error::Result;
 use crate::text::escape;
 
-/// How a process ended.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Exit {
-    Code(i32),
-    Signal(i32),
-}
-
-impl fmt::Display for Exit {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Code(code) => write!(f, "exited with status {code}"),
-            Self::Signal(signal) => write!(f, "was killed by signal {signal}"),
-        }
-    }
-}
+/// How long a process that has ended gets to be noticed, and its messages to arrive.
+const MOMENT: Duration = Duration::from_millis(20);
 
 /// A running child that leads a process group. Dropping it kills the group.
 ///
@@ -83,6 +74,20 @@ impl Process {
         Deadline::after(deadline.left(), deadline.interrupt).retry(|| Ok(self.exit()))
     }
 
+    /// Waits until it has ended or is at rest, and tells whether that came in time. Its sockets
+    /// close before it can be waited for, the more so behind a shell.
+    pub fn settle(&self, deadline: &Deadline) -> Result<bool> {
+        let settled =
+            || Ok((activity::is_asleep(self.child.id()) || self.exit().is_some()).then_some(()));
+        Ok(deadline.retry(settled)?.is_some())
+    }
+
+    /// The incident of `who` having ended so.
+    pub fn incident(&self, who: &str, exit: Exit) -> Incident {
+        self.log.wait_for_end(MOMENT);
+        Incident { kind: exit.kind(), detail: format!("{who} {exit}{}", self.last_words(who)) }
+    }
+
     /// Asks the group to stop, and gives it a moment to do so.
     pub fn terminate(&self) {
         let _ = kill_process_group(Pid::from_child(&self.child), Signal::TERM);
@@ -96,14 +101,17 @@ impl Process {
 
     /// Indented lines, each after a line break, on how `who` ended and what it last wrote.
     pub fn report(&self, who: &str) -> String {
+        let exit = self.wait(&Deadline::after(MOMENT, &Interrupt::default())).ok().flatten();
+        exit.map_or_else(
+            || self.last_words(who),
+            |exit| format!("\n  {}", self.incident(who, exit).detail),
+        )
+    }
+
+    fn last_words(&self, who: &str) -> String {
         const LINES: usize = 12;
         const BYTES: usize = 2000;
         let mut report = String::new();
-        let moment = Duration::from_millis(20);
-        if let Ok(Some(exit)) = self.wait(&Deadline::after(moment, &Interrupt::default())) {
-            self.log.wait_for_end(moment);
-            report += &format!("\n  {who} {exit}");
-        }
         let log = &self.log.lock().bytes;
         let end = log[log.len().saturating_sub(BYTES)..].trim_ascii_end();
         if !end.is_empty() {

@@ -16,7 +16,7 @@ use crate::text::escape;
 pub(crate) struct Program {
     words: Vec<Template>,
     env: Vec<(String, Template)>,
-    /// The command line, for messages.
+    /// The program, for messages. Its arguments may hold secrets.
     pub title: String,
 }
 
@@ -52,7 +52,7 @@ impl Program {
         Ok(Self {
             words: words.iter().map(|word| parse(word, &command)).collect::<Result<_, _>>()?,
             env: env.iter().map(variable).collect::<Result<_, _>>()?,
-            title: format!("`{}`", escape(words.join(" ").as_bytes())),
+            title: format!("`{}`", escape(words[0].as_bytes())),
         })
     }
 

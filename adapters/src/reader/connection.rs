@@ -20,13 +20,27 @@ pub(crate) struct Connection {
     written: u64,
     /// The system will send no more.
     ended: bool,
+    /// We will send no more.
+    finished: bool,
+    /// It is known to have ended without reading anything.
+    ended_early: bool,
 }
 
 impl Connection {
     /// `limit` bounds the unread bytes.
     pub fn new(channel: Box<dyn Channel>, limit: usize) -> Self {
         let (buffer, message_ends) = Default::default();
-        Self { channel, buffer, start: 0, message_ends, limit, written: 0, ended: false }
+        Self {
+            channel,
+            buffer,
+            start: 0,
+            message_ends,
+            limit,
+            written: 0,
+            ended: false,
+            finished: false,
+            ended_early: false,
+        }
     }
 
     pub fn unread(&self) -> &[u8] {
@@ -70,26 +84,35 @@ impl Connection {
         let wait = lull.map_or(*deadline, |lull| Deadline::after(lull, deadline.interrupt));
         // A trickle of bytes keeps every wait short, so the wait alone would never time out.
         let late = !self.unread().is_empty() && deadline.slice()?.is_none();
-        match self.read(Some(&wait), exchange)? {
+        let arrival = self.read(Some(&wait), exchange)?;
+        let early = arrival == Arrival::Closed && self.written > 0 && self.ended_unread();
+        match arrival {
             Arrival::Nothing if lull.is_none() => Err(Error::NoReply(deadline.limit)),
             Arrival::Data if late => Err(Error::NoReply(deadline.limit)),
             // An end that no input caused is not behaviour, whatever `reply.closed` says.
-            Arrival::Closed if self.has_read_nothing() => Err(Error::EndedEarly),
+            Arrival::Closed if early => Err(Error::EndedEarly),
             arrival => Ok(arrival),
         }
     }
 
-    /// Whether the system has ended with all that was sent to it unread.
-    fn has_read_nothing(&self) -> bool {
-        self.written > 0 && self.channel.left_unread() == Some(self.written)
+    /// Tells the system that no more will be sent.
+    pub fn finish(&mut self) {
+        self.finished = true;
+        self.channel.finish();
     }
 
-    /// Fails if there are bytes that no reply accounts for.
-    pub fn check_consumed(&self) -> Result<()> {
-        match self.unread() {
-            [] => Ok(()),
-            unread => Err(Error::Unread(unread.to_vec())),
-        }
+    pub fn has_ended(&self) -> bool {
+        self.ended
+    }
+
+    /// For a system that has ended: whether it did so before it had taken any input.
+    pub fn ended_unread(&mut self) -> bool {
+        // Kept, since asking a terminal empties it.
+        self.ended_early |= match self.written {
+            0 => !self.finished,
+            written => self.channel.left_unread() == Some(written),
+        };
+        self.ended_early
     }
 
     /// Drops what comes until there is a `lull` or the channel closes, and tells which it was.

@@ -1,14 +1,16 @@
 //! Collecting the frames of one response.
 
+mod collector;
 mod connection;
+mod echo;
 mod filter;
 mod response;
 
-use std::borrow::Cow;
 use std::time::{Duration, Instant};
 
 use regex::bytes::Regex;
 
+use collector::Collector;
 pub(crate) use connection::Connection;
 pub(crate) use filter::Filter;
 pub(crate) use response::{Outcome, Response, Stimulus, Timeouts};
@@ -16,13 +18,16 @@ pub(crate) use response::{Outcome, Response, Stimulus, Timeouts};
 use crate::channel::Arrival;
 use crate::codec::{self, Codec, Frame};
 use crate::config::{self, Checked, Closed, Key};
-use crate::deadline::Deadline;
+use crate::deadline::{Deadline, Interrupt};
 use crate::error::{Error, Result};
 use crate::exchange::Exchange;
 use crate::pattern;
 use crate::template::{Scope, Template, Values};
 
 const DEFAULT_LIMIT: u32 = 1 << 20;
+
+/// How long to wait for the rest of a stray line that the job may drop.
+const REST_OF_LINE: Duration = Duration::from_millis(100);
 
 /// Knows where a response ends.
 #[derive(Debug)]
@@ -67,7 +72,7 @@ impl Reader {
             "`quiet` must be longer than 0 and shorter than `timeout`",
         )?;
         Ok(Self {
-            filter: Filter::new(&config.outputs, codec.is_binary())?,
+            filter: Filter::new(config, codec.is_binary())?,
             codec,
             ending,
             drop_echo: config.outputs.drop_echo,
@@ -84,6 +89,67 @@ impl Reader {
             Ending::Barrier { request, .. } => request,
             _ => &[],
         }
+    }
+
+    /// Whether a response is exactly one frame, and so never empty.
+    pub fn is_one_frame(&self) -> bool {
+        matches!(self.ending, Ending::OneFrame)
+    }
+
+    /// Whether responses that follow each other closely run together.
+    pub fn ends_by_time(&self) -> bool {
+        matches!(self.ending, Ending::Quiet(_))
+    }
+
+    /// The frame at `start`, once it is complete. Messages end at `ends`.
+    fn frame_at<'a>(
+        &self,
+        bytes: &'a [u8],
+        ends: &[usize],
+        start: usize,
+    ) -> Result<Option<Frame<'a>>> {
+        match ends.iter().find(|&&end| end > start) {
+            Some(end) => Ok(Frame::prefix(&bytes[start..], end - start)),
+            None => self.codec.decode(&bytes[start..]),
+        }
+    }
+
+    /// Fails if there are bytes that no response accounts for, other than those that the job drops.
+    pub fn check_consumed(
+        &self,
+        connection: &mut Connection,
+        interrupt: &Interrupt,
+        exchange: &mut Exchange,
+    ) -> Result<()> {
+        let is_dropped = |frame: &[u8]| {
+            // A blank line may be a whole reply, or else only the start of a log line.
+            self.filter.clean(frame).is_empty()
+                && !(self.is_one_frame() && frame.trim_ascii().is_empty())
+        };
+        let mut wait = None;
+        while let unread @ [_, ..] = connection.unread() {
+            let stray = Error::Unread(unread.to_vec());
+            let (length, dropped) = match self.frame_at(unread, &connection.message_ends, 0) {
+                _ if !self.filter.drops_anything() => return Err(stray),
+                Ok(Some(frame)) => (frame.length, is_dropped(&frame.content)),
+                _ if self.filter.is_only_ansi(unread) => (unread.len(), true),
+                _ => {
+                    let so_far = (unread.len(), is_dropped(unread));
+                    let wait = wait.get_or_insert_with(|| Deadline::after(REST_OF_LINE, interrupt));
+                    if !wait.left().is_zero()
+                        && connection.read(Some(wait), exchange)? == Arrival::Data
+                    {
+                        continue;
+                    }
+                    so_far
+                }
+            };
+            if !dropped {
+                return Err(stray);
+            }
+            connection.consume(length);
+        }
+        Ok(())
     }
 
     /// Reads the response to `stimulus`, which has been sent.
@@ -111,7 +177,11 @@ impl Reader {
                 _ => None,
             };
             let start = lull.map(|_| Instant::now());
-            let arrival = connection.receive(deadline, lull, exchange)?;
+            let arrival =
+                connection.receive(deadline, lull, exchange).map_err(|error| match error {
+                    Error::NoReply(limit) if !unanswered => Error::Unfinished(limit),
+                    other => other,
+                })?;
             match arrival {
                 Arrival::Data | Arrival::Message => continue,
                 Arrival::Nothing => {
@@ -141,7 +211,9 @@ impl Reader {
         let mut contains = |bytes: &[u8]| pattern::search(regex, bytes, values).is_some();
         let found = response.frames().any(|frame| contains(&self.filter.clean(frame)));
         let missing = || Error::Failed(format!("the reply does not contain `{regex}`"));
-        (found || contains(&response.wire)).then_some(()).ok_or_else(missing)
+        let found =
+            found || contains(&response.wire) || contains(&self.filter.clean(&response.wire));
+        found.then_some(()).ok_or_else(missing)
     }
 }
 
@@ -175,113 +247,5 @@ impl Ending {
             };
         }
         Ok(reply.quiet.map_or(Self::OneFrame, |quiet| Self::Quiet(quiet.0)))
-    }
-}
-
-/// Cuts a growing reply into frames, and notices its end.
-struct Collector<'a> {
-    reader: &'a Reader,
-    stimulus: Stimulus<'a>,
-    response: &'a mut Response,
-    /// How many bytes have been cut.
-    at: usize,
-    /// How many bytes at the start are only echo.
-    echoed: usize,
-    /// What was sent and has not been echoed yet.
-    echoes: [Option<&'a [u8]>; 2],
-    /// How many answers to the barrier are due.
-    barriers: usize,
-}
-
-impl<'a> Collector<'a> {
-    fn new(reader: &'a Reader, stimulus: Stimulus<'a>, response: &'a mut Response) -> Self {
-        let (mut echoes, mut barriers) = ([None; 2], 0);
-        if let Stimulus::Message(message) = stimulus {
-            let sent = [message, reader.barrier()];
-            echoes = sent.map(|bytes| (reader.drop_echo && !bytes.is_empty()).then_some(bytes));
-            // An input that is the barrier's own request gets the same answer, and keeps it.
-            barriers = 1 + usize::from(message == reader.barrier());
-        }
-        Self { reader, stimulus, response, at: 0, echoed: 0, echoes, barriers }
-    }
-
-    /// The length of the reply, once `bytes` hold all of it. Messages end at `ends`.
-    fn advance(&mut self, bytes: &[u8], ends: &[usize]) -> Result<Option<usize>> {
-        let reader = self.reader;
-        if matches!(self.stimulus, Stimulus::Close) {
-            return Ok(None);
-        }
-        if let Ending::Prompt(prompt) = &reader.ending {
-            let Some(prompt) = prompt.captures(bytes) else {
-                return Ok(None);
-            };
-            let whole = prompt.get_match();
-            self.finish(&bytes[..whole.start()], ends)?;
-            prompt.name("keep").inspect(|kept| self.response.push(kept.as_bytes()));
-            return Ok(Some(whole.end()));
-        }
-        while let Some(frame) = self.cut(bytes, ends)? {
-            let matches = |regex: &Regex| regex.is_match(&reader.filter.clean(&frame));
-            let last = match &reader.ending {
-                Ending::Barrier { answer, .. } if self.barriers > 0 => {
-                    self.barriers -= usize::from(matches(answer));
-                    if self.barriers == 0 {
-                        return Ok(Some(self.at));
-                    }
-                    false
-                }
-                // No barrier follows a greeting, so only its own regex can tell where it ends.
-                Ending::Barrier { .. } => reader.greeting.as_ref().is_none_or(matches),
-                Ending::Until(last) => matches(last),
-                Ending::OneFrame => true,
-                Ending::Prompt(_) | Ending::Quiet(_) => false,
-            };
-            self.response.push(&frame);
-            if matches!(reader.ending, Ending::OneFrame) {
-                self.response.outcome = Outcome::Frame;
-            }
-            if last {
-                return Ok(Some(self.at));
-            }
-        }
-        Ok(None)
-    }
-
-    /// Cuts all that is left of `bytes`; an incomplete frame counts as one.
-    fn finish(&mut self, bytes: &[u8], ends: &[usize]) -> Result<()> {
-        while let Some(frame) = self.cut(bytes, ends)? {
-            self.response.push(&frame);
-        }
-        if self.at < bytes.len() && !self.is_echo(&bytes[self.at..]) {
-            self.response.push(&bytes[self.at..]);
-        }
-        Ok(())
-    }
-
-    /// The next complete frame that is no echo.
-    fn cut<'b>(&mut self, bytes: &'b [u8], ends: &[usize]) -> Result<Option<Cow<'b, [u8]>>> {
-        loop {
-            let start = self.at;
-            let frame = match ends.iter().find(|&&end| end > start) {
-                Some(end) => Frame::prefix(&bytes[start..], end - start),
-                None => self.reader.codec.decode(&bytes[start..])?,
-            };
-            let Some(frame) = frame else { return Ok(None) };
-            self.at += frame.length;
-            if !self.is_echo(&frame.content) {
-                return Ok(Some(frame.content));
-            } else if self.echoed == start {
-                self.echoed = self.at;
-            }
-        }
-    }
-
-    fn is_echo(&mut self, frame: &[u8]) -> bool {
-        let Reader { filter, codec, .. } = self.reader;
-        let repeats = |sent: &mut &[u8]| {
-            let whole = codec.decode(sent).ok().flatten().filter(|all| all.length == sent.len());
-            filter.clean(whole.as_ref().map_or(sent, |all| &all.content)) == filter.clean(frame)
-        };
-        self.echoes.iter_mut().any(|echo| echo.take_if(repeats).is_some())
     }
 }

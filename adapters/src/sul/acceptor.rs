@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use myhill_core::automata::{Id, Output};
-use myhill_core::sul::{Answer, Fault, Interface, Reply, Request, Sul};
+use myhill_core::sul::{Answer, Fault, Incident, IncidentKind, Interface, Reply, Request, Sul};
 
 use super::{Probe, VerdictTable};
 use crate::channel::{Scopes, feed};
@@ -86,7 +86,8 @@ impl AcceptorSul {
         Self { spec, host, started: false, interrupt, exchange: Exchange::default() }
     }
 
-    fn ask(&mut self, request: &Request) -> Result<Output> {
+    /// The verdict, and the crash or the hang that it stands for.
+    fn ask(&mut self, request: &Request) -> Result<(Output, Option<Incident>)> {
         let (spec, host) = (&*self.spec, &mut self.host);
         let deadline = Deadline::after(spec.timeout, &self.interrupt);
         deadline.slice()?;
@@ -104,23 +105,31 @@ impl AcceptorSul {
         let invocation = spec.program.invocation(host.directory(), &host.values);
         let process = host.spawn_logged(invocation, its_stdin.into())?;
         self.exchange.note_sent(&bytes);
-        feed(stdin, &bytes, &deadline)?;
-        let exit = process.wait(&deadline)?;
-        let verdict = match exit {
-            Some(Exit::Code(code)) => {
-                u8::try_from(code).ok().and_then(|code| spec.codes.get(&code))
-            }
-            _ => None,
+        let exit = match feed(stdin, &bytes, &deadline) {
+            Err(error) if error.is_stall() => None,
+            fed => fed.and_then(|()| process.wait(&deadline))?,
         };
-        verdict.ok_or_else(|| {
-            let cause = match exit {
-                Some(_) => {
-                    "its exit status is none of `accept`, `reject` and `dont-care`".to_owned()
-                }
-                None => deadline.missed("it did not exit").to_string(),
-            };
-            Error::Failed(cause + &process.report("the program"))
-        })
+        let incident = match exit {
+            Some(Exit::Code(code)) => {
+                let verdict = u8::try_from(code).ok().and_then(|code| spec.codes.get(&code));
+                return verdict.map(|verdict| (verdict, None)).ok_or_else(|| {
+                    let cause = "its exit status is none of `accept`, `reject` and `dont-care`";
+                    Error::Failed(cause.to_owned() + &process.report("the program"))
+                });
+            }
+            Some(signal) => process.incident("the program", signal),
+            None => {
+                let report = process.report("the program")
+                    + "\n  hint: if it is only slow, raise `reply.timeout`";
+                let fault = deadline.missed("it did not exit").fault(
+                    &spec.program.title,
+                    &self.exchange,
+                    &report,
+                );
+                Incident { kind: IncidentKind::Hang, detail: fault.message }
+            }
+        };
+        Ok((Output::REJECT, Some(incident)))
     }
 }
 
@@ -133,15 +142,21 @@ impl Sul for AcceptorSul {
         Err(Fault { retry: false, ..Fault::new("an acceptor takes only whole words") })
     }
 
+    fn replaced(&self) -> Option<String> {
+        self.host.replaced()
+    }
+
     fn run(&mut self, request: &Request, _: &Interface) -> Reply {
         let start = Instant::now();
         self.exchange.clear();
-        let verdict = self.ask(request).map_err(|error| {
+        let answer = self.ask(request).map_err(|error| {
             let (title, length) = (&self.spec.program.title, request.word.len());
             error.fault(&format!("{title}, on a word of length {length}"), &self.exchange, "")
         });
         self.exchange.elapsed = start.elapsed();
-        Reply::verdict(request, verdict)
+        let incident =
+            answer.as_ref().ok().and_then(|(_, incident)| incident.clone().map(Box::new));
+        Reply { incident, ..Reply::verdict(request, answer.map(|(verdict, _)| verdict)) }
     }
 }
 

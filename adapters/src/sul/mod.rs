@@ -21,6 +21,10 @@ pub trait Probe: Sul + Send {
     /// What passed during the latest reset, step or word.
     fn exchange(&self) -> &Exchange;
 
+    /// Sends each input as soon as the last is answered. Otherwise it listens for surplus replies
+    /// after some, and a system with timers may notice.
+    fn skip_surplus_checks(&mut self) {}
+
     /// Fails if the system sends more within `time` of its last reply.
     fn linger(&mut self, _time: Duration) -> Result<(), Fault> {
         Ok(())

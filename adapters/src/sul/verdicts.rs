@@ -10,6 +10,7 @@ use myhill_core::sul::{
 };
 
 use crate::config::{Checked, Key};
+use crate::mapper::HANG;
 
 /// The verdict for each answer.
 #[derive(Clone, Debug)]
@@ -73,10 +74,12 @@ impl<T: Ord + Clone + Display> VerdictTable<T> {
 }
 
 impl VerdictTable<String> {
-    /// The verdict for an output, where `is_final` tells the cap from a reply of the same name.
-    fn judge(&self, name: &str, is_final: bool) -> Result<Output, Fault> {
-        let verdict =
-            if is_final && name == CAPPED { Some(Output::REJECT) } else { self.get(name) };
+    /// The verdict for an output. `is_final` tells the cap from a reply of the same name.
+    fn judge(&self, name: &str, is_final: bool, is_incident: bool) -> Result<Output, Fault> {
+        let verdict = match name {
+            CAPPED | HANG if is_final => Some(Output::REJECT),
+            _ => self.get(name).or(is_incident.then_some(Output::REJECT)),
+        };
         verdict.ok_or_else(|| {
 Fault::new(format!(
 "the output \"{name}\" is in none of `accept`, `reject` and `dont-care` under [verdicts]"
@@ -88,13 +91,17 @@ Fault::new(format!(
         let Symbol::Named(name) = &named.symbol else {
             return Err(Fault::new("[verdicts] needs a system with outputs"));
         };
-        let verdict = self.judge(name, named.is_final)?;
-        let symbol = match verdict {
-            Output::DONT_CARE => Symbol::DontCare,
-            _ => Symbol::Verdict(verdict == Output::ACCEPT),
-        };
+        let verdict = self.judge(name, named.is_final, named.incident.is_some())?;
+        let symbol = symbol(verdict);
         let Answer { is_silence, incident, .. } = named;
         Ok(Answer { symbol, is_final: finals.contains(&verdict), is_silence, incident })
+    }
+}
+
+fn symbol(verdict: Output) -> Symbol<'static> {
+    match verdict {
+        Output::DONT_CARE => Symbol::DontCare,
+        _ => Symbol::Verdict(verdict == Output::ACCEPT),
     }
 }
 
@@ -161,20 +168,26 @@ impl Sul for Judged {
     }
 
     fn run(&mut self, request: &Request, interface: &Interface) -> Reply {
-        let Some(named) = &self.pipelined else {
+        let is_frozen = self.frozen.is_some() && request.resume.is_some();
+        let Some(named) = self.pipelined.as_ref().filter(|_| !is_frozen) else {
             self.withheld = 0;
             let reply = step_through(self, request, interface);
             return Reply { sent: reply.sent - self.withheld, ..reply };
         };
         let mut reply = self.inner.run(&Request { expected: Vec::new(), ..request.clone() }, named);
+        // Only an incident can be final here, and it is the last output.
+        let incident = reply.incident.is_some().then(|| reply.last());
         let first = (reply.first != Output::NONE).then_some(&mut reply.first);
         for output in first.into_iter().chain(&mut reply.outputs) {
-            *output =
-                self.table.judge(&named.outputs.name(*output), false).unwrap_or_else(|fault| {
+            let ends = incident == Some(*output);
+            *output = self.table.judge(&named.outputs.name(*output), ends, ends).unwrap_or_else(
+                |fault| {
                     reply.fault.get_or_insert(fault);
                     Output::REJECT
-                });
+                },
+            );
         }
+        self.frozen = std::mem::take(&mut reply.is_final).then(|| symbol(reply.last()).into());
         reply
     }
 }

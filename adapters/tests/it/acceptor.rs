@@ -1,5 +1,7 @@
 //! Programs that are run once for each word.
 
+use myhill_core::sul::IncidentKind;
+
 use crate::support::{System, assert_mentions};
 
 fn acceptor(script: &str, rest: &str) -> System {
@@ -26,14 +28,23 @@ fn a_word_is_joined_and_ended_as_the_job_says() {
 }
 
 #[test]
-fn any_other_ending_is_a_fault() {
+fn another_exit_code_is_a_fault() {
     let fault = acceptor("echo usage: nope >&2; exit 2", "").try_ask("a").unwrap_err();
     assert_mentions(&fault.to_string(), &["status 2", "usage: nope", r#""a\n""#]);
-    let fault = acceptor("kill -9 $$", "").try_ask("a").unwrap_err();
-    assert_mentions(&fault.to_string(), &["signal 9"]);
-    let fault = acceptor("sleep 60", "[reply]\ntimeout = '50ms'").try_ask("a").unwrap_err();
-    assert_mentions(&fault.to_string(), &["did not exit within 50ms"]);
     assert!(fault.retry);
+}
+
+#[test]
+fn a_signal_or_a_timeout_rejects_with_an_incident() {
+    for (script, rest, kind, detail) in [
+        ("kill -9 $$", "", IncidentKind::Kill, "signal 9"),
+        ("echo oo''ps >&2; ulimit -c 0; kill -SEGV $$", "", IncidentKind::Crash, "oops"),
+        ("sleep 60", "[reply]\ntimeout = '50ms'", IncidentKind::Hang, "did not exit within 50ms"),
+    ] {
+        let (verdict, incident) = acceptor(script, rest).incident("a");
+        assert_eq!((&*verdict, incident.kind), ("reject", kind));
+        assert_mentions(&incident.detail, &[detail]);
+    }
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use myhill_adapters::Interrupt;
 
@@ -38,6 +39,13 @@ fn half_a_reply_is_shown() {
 }
 
 #[test]
+fn after_a_fault_nothing_is_sent_until_the_reset() {
+    let mut system = System::new(&shell("read l; exit 0", A));
+    assert_mentions(&system.fault("A"), &["closed", "reply.closed"]);
+    assert_mentions(&system.sul.step("A").unwrap_err().message, &["needs a reset"]);
+}
+
+#[test]
 fn a_second_reply_is_a_fault() {
     for script in [
         r"while read l; do printf 'one\ntwo\n'; done",
@@ -66,7 +74,7 @@ fn a_second_line_is_a_fault_however_late_it_is() {
 #[test]
 fn what_a_child_said_before_its_exit_is_shown() {
     let mut system = System::new(&shell("read l; echo us''age; read l; exit 2", A));
-    assert_mentions(&system.fault("A A"), &["exited with status 2", "usage"]);
+    assert_mentions(&system.incident("A A").1.detail, &["exited with status 2", "usage"]);
 }
 
 #[test]
@@ -74,8 +82,8 @@ fn a_late_reply_is_never_credited_to_another_input() {
     let rest = "[inputs]\nSLOW = { send = 'sleep 0.1; echo late', timeout = '20ms' }\nA = 'echo a'\n\
                 [reset]\nsteps = [{ send = 'echo' }]";
     let mut system = System::new(&format!("[system.subprocess]\ncommand = ['sh']\n{rest}"));
-    assert_mentions(&system.fault("SLOW"), &["no complete reply"]);
-    assert_mentions(&system.sul.step("A").unwrap_err().to_string(), &["needs a reset"]);
+    assert_mentions(&system.incident("SLOW").1.detail, &["no complete reply"]);
+    assert_eq!(system.step("A"), "HANG");
     assert_eq!(system.ask("A A"), ["a", "a"]);
 }
 
@@ -112,7 +120,7 @@ fn a_failed_step_is_named() {
 }
 
 #[test]
-fn every_wait_can_be_cancelled() {
+fn every_wait_ends_on_a_cancel_or_at_the_deadline() {
     for rest in [
         "[reply]\ntimeout = '1h'",
         "[reset]\nsteps = [{ pause = '1h' }]",
@@ -120,6 +128,12 @@ fn every_wait_can_be_cancelled() {
         "[reset]\nsteps = [{ run = ['sleep', '3600'], timeout = '1h' }]",
         "[server]\ncommand = ['sleep', '3600']\nready = 'never'\ntimeout = '1h'",
     ] {
+        let deadline = Some(Instant::now() + Duration::from_millis(30));
+        let mut sul = blueprint(&shell("sleep 3600", &format!("{A}{rest}")))
+            .probe(0, Interrupt { deadline, ..Interrupt::default() });
+        let fault = sul.reset().and_then(|()| sul.step("A").map(drop)).unwrap_err();
+        assert!(!fault.retry && fault.message.contains("out of time"), "{fault}");
+
         let cancel = Arc::new(AtomicBool::new(false));
         let interrupt = Interrupt { cancel: cancel.clone(), deadline: None };
         let mut sul = blueprint(&shell("sleep 3600", &format!("{A}{rest}"))).probe(0, interrupt);
@@ -143,6 +157,9 @@ fn an_end_is_an_output_only_in_answer_to_an_input() {
         for script in ["echo us''age; exit 2", "sleep 0.05; echo us''age >&2; exit 2"] {
             assert_mentions(&fault(script), &["usage"]);
         }
-        assert_eq!(System::new(&shell("read l; exit 2", &rest)).ask("A A"), ["EXIT_2"; 2]);
+        let mut system = System::new(&shell("read l; exit 2", &rest));
+        let reply = system.run("A");
+        assert!(reply.incident.is_none() && reply.is_final == (closed == "stay"), "{reply:?}");
+        assert_eq!([&system.names(&reply)[0], &system.step("A")], ["EXIT_2"; 2]);
     }
 }

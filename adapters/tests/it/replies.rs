@@ -155,7 +155,7 @@ fn silence_is_an_output_only_where_the_job_says_so() {
         "[inputs]\nA = 'a'\nDATA = { hex = '', silence = '10ms' }\nMUTE = { hex = '', timeout = '30ms' }",
     );
     assert_eq!(system.ask("A DATA A"), ["a", "SILENCE", "a"]);
-    assert!(system.fault("A MUTE").contains("no complete reply within 30ms"));
+    assert!(system.incident("A MUTE").1.detail.contains("no complete reply within 30ms"));
 }
 
 #[test]
@@ -180,4 +180,68 @@ fn captured_values_last_until_the_next_reset() {
 fn an_input_larger_than_the_pipes_does_not_deadlock() {
     let big = "x".repeat(500_000);
     assert_eq!(mirror(&format!("[inputs]\nA = '{big}'")).ask("A"), [big]);
+}
+
+#[test]
+fn blanks_in_binary_frames_are_values() {
+    let frames = |inputs: &str, reply: &str| {
+        let input = |(name, byte)| format!("{name}.hex = '{}'\n", inputs.replace("XX", byte));
+        let inputs: String =
+            [("A", "09"), ("B", "0a"), ("C", "0d"), ("D", "20")].map(input).concat();
+        mirror(&format!("[inputs]\n{inputs}{reply}")).ask("A B C D")
+    };
+    let nul = "[reply]\ndelimiter = \"\\u0000\"";
+    assert_eq!(frames("03 aa XX 00", nul), ["03aa09", "03aa0a", "03aa0d", "03aa20"]);
+    assert_eq!(frames("XX", "[reply]\ndelimiter = ''\nquiet = '10ms'"), [r"\t", r"\n", r"\r", " "]);
+    let mixed = format!("TEXT = 'text'\n{nul}");
+    assert_eq!(frames("01 XX 00", &mixed), [r"\x01\t", r"\x01\n", r"\x01\r", r"\x01 "]);
+    let mut lines =
+        mirror("[inputs]\nA.hex = 'aa 09 0d 0a'\nB.hex = 'aa 20 0a'\nC.hex = '61 20 0a'");
+    assert_eq!(lines.ask("A B C"), [r"\xaa\t", r"\xaa ", "a"]);
+}
+
+#[test]
+fn a_dropped_line_after_the_prompt_is_no_surplus() {
+    for (prompt, log) in [
+        ("# ", r"printf '1\n# [ 1.5] link up\r\n'"),
+        ("# $", r"printf '1\n# [ 1.5] link up\r\n'"),
+        ("# ", r"printf '1\n# \r\n[ 1.5] link up\r\n[ 1.6] down\r\n'"),
+        ("# ", r"printf '1\n# [ 1.'; sleep 0.01; printf '5] link up\r\n'"),
+    ] {
+        let rest = format!(
+            "[inputs]\nA = 'a'\n[reply]\nprompt = '{prompt}'\n[outputs]\ndrop = ['\\[ *[\\d.]+\\] .*']"
+        );
+        let job = |log| shell(&format!("while read l; do {log}; done"), &rest);
+        assert_eq!(System::new(&job(log)).ask("A A A"), ["1"; 3], "{log}");
+        if prompt == "# " {
+            assert_mentions(
+                &System::new(&job(r"printf '1\n# [ 1.5] up\nmore\n'")).fault("A A"),
+                &["more than was expected"],
+            );
+        }
+    }
+}
+
+#[test]
+fn a_prompt_is_seen_through_its_colours() {
+    for prompt in [r"\033[32mbox\033[0m$ ", r"\033[1mbox\033[32m$ \033[0m"] {
+        let script = format!(r"while read l; do printf 'ok\r\n{prompt}'; done");
+        let rest = "[inputs]\nA = 'a'\n[reply]\nprompt = '(?<keep>box)\\$ $'\n[outputs]\ndrop-ansi = true\n[reset]\nsteps = [{ send = 'r', wait = 'box\\$ ' }]";
+        assert_eq!(System::new(&shell(&script, rest)).ask("A A"), ["ok+box"; 2]);
+    }
+}
+
+#[test]
+fn a_wrapped_echo_is_dropped() {
+    for wrap in [r" \r", r"\r\n", r" \b", r"n\r"] {
+        for (end, reply) in [("> ", "[reply]\nprompt = '> '"), ("", "")] {
+            let script = format!(
+                r"while read l; do printf 'set option number o{wrap}ne to a long value\r\nset\r\n{end}'; done"
+            );
+            let rest = format!(
+                "[inputs]\nA = 'set option number one to a long value'\n{reply}\n[outputs]\ndrop-echo = true"
+            );
+            assert_eq!(System::new(&shell(&script, &rest)).ask("A A"), ["set"; 2], "{wrap}");
+        }
+    }
 }

@@ -4,11 +4,12 @@ use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use rustix::fs::{Mode, OFlags};
+use myhill_adapters::Interrupt;
+use rustix::fs::{FlockOperation, Mode, OFlags, flock};
 use rustix::termios::{ControlModes, InputModes, tcgetattr};
 use serialport::{SerialPort, TTYPort};
 
-use crate::support::{System, assert_mentions, blueprint_in, say, sleep};
+use crate::support::{System, assert_mentions, blueprint, blueprint_in, eventually, say, sleep};
 
 /// Plugs in a device at `link` that counts lines, and comes back as another port after `reboot`.
 fn plug_in(link: PathBuf) -> TTYPort {
@@ -103,7 +104,7 @@ fn a_late_reply_does_not_survive_a_reset() {
     let directory = tempfile::tempdir().unwrap();
     let _port = plug_in(directory.path().join("port"));
     let mut system = system(directory.path(), &format!("[reply]\ntimeout = '300ms'\n{RESET}"));
-    assert_mentions(&system.fault("slow"), &["no complete reply"]);
+    assert_mentions(&system.incident("slow").1.detail, &["no complete reply"]);
     let outputs = system.try_ask("a a").or_else(|_| system.try_ask("a a"));
     assert_eq!(outputs.unwrap(), ["1", "2"]);
 }
@@ -115,4 +116,53 @@ fn a_port_that_vanishes_is_reopened() {
     let mut system =
         system(directory.path(), "[reset]\nsteps = [{ send = 'reboot', wait = 'over\\n' }]");
     assert_eq!([system.ask("a a"), system.ask("a a")], [["1", "2"], ["1", "2"]]);
+}
+
+#[test]
+fn a_port_is_closed_for_a_command_unless_a_banner_is_due() {
+    for (step, is_free) in
+        [("{ send = 'reset' }", true), ("{ send = 'reset', wait = '0\\n' }", false)]
+    {
+        let directory = tempfile::tempdir().unwrap();
+        let _port = plug_in(directory.path().join("port"));
+        let run = "{ run = ['sh', '-c', ': > waiting; until [ -e done ]; do sleep 0.01; done'], timeout = '1m' }";
+        let mut system = system(
+            directory.path(),
+            &format!("[reset]\nsteps = [{{ send = 'reset' }}, {run}, {step}]"),
+        );
+        let asked = std::thread::spawn(move || system.ask("a"));
+        eventually(|| directory.path().join("waiting").exists());
+        let port = rustix::fs::open(directory.path().join("port"), OFlags::NOCTTY, Mode::empty());
+        let lock = flock(port.unwrap(), FlockOperation::NonBlockingLockExclusive);
+        std::fs::write(directory.path().join("done"), "").unwrap();
+        assert_eq!(lock.is_ok(), is_free);
+        assert_eq!(asked.join().unwrap(), ["1"]);
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_port_that_vanishes_is_closed_while_the_reset_waits() {
+    for step in ["{ pause = '1h' }", "{ run = ['sleep', '3600'], timeout = '1h' }"] {
+        let (device, port) = TTYPort::pair().unwrap();
+        let name = port.name().unwrap();
+        let job = format!(
+            "inputs = ['a']\nsystem.serial.path = '{name}'\nreset.steps = [{{ send = 'go', wait = '' }}, {step}]"
+        );
+        let interrupt = Interrupt::default();
+        let mut sul = blueprint(&job).probe(0, interrupt.clone());
+        let reset = std::thread::spawn(move || sul.reset());
+        let mut device = BufReader::new(device);
+        device.get_mut().set_timeout(Duration::from_secs(60)).unwrap();
+        device.read_line(&mut String::new()).unwrap();
+        drop((device, port));
+        // Another test may get a pty of the same name, but that one is not deleted.
+        let gone = PathBuf::from(format!("{name} (deleted)"));
+        let holds =
+            |fd: std::fs::DirEntry| std::fs::read_link(fd.path()).is_ok_and(|to| to == gone);
+        eventually(|| !std::fs::read_dir("/proc/self/fd").unwrap().flatten().any(holds));
+        assert!(!reset.is_finished());
+        interrupt.cancel.store(true, std::sync::atomic::Ordering::Relaxed);
+        assert!(reset.join().unwrap().is_err());
+    }
 }

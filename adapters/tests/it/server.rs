@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use myhill_core::sul::IncidentKind;
+
 use crate::support::{System, assert_mentions, eventually, is_running, lines, say, serve};
 
 /// A server that tells its id and directory, beside a system that repeats them.
@@ -49,7 +51,9 @@ fn a_hard_script_spares_a_server_unless_it_is_dead() {
     assert_eq!(system.step("PID"), first);
     std::process::Command::new("sh").args(["-c", "kill $0", &first]).status().unwrap();
     eventually(|| !is_running(&first));
-    system.reset(true);
+    system.sul.harden_reset();
+    assert_eq!(system.sul.reset().unwrap_err().incident.unwrap().kind, IncidentKind::Kill);
+    system.reset(false);
     assert!(is_running(&system.step("PID")));
 }
 

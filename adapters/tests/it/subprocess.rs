@@ -1,6 +1,6 @@
 //! Children on pipes and terminals.
 
-use crate::support::{System, blueprint_in, eventually, is_running, shell};
+use crate::support::{System, assert_mentions, blueprint_in, eventually, is_running, shell};
 
 const COUNTER: &str =
     "n=0; while read l; do case $l in RESET) n=0; echo OK;; *) n=$((n+1)); echo $n;; esac; done";
@@ -52,8 +52,13 @@ fn an_exit_can_be_an_output() {
         );
         System::new(&format!("[system.subprocess]\ncommand = ['sh']\n{rest}"))
     };
-    assert_eq!(job("stay").ask("QUIT A A"), ["bye", "EXIT_3", "EXIT_3"]);
-    assert_eq!(job("reopen").ask("CRASH A EOF A"), ["SIGNAL_9", "a", "EXIT_0", "a"]);
+    let mut stay = job("stay");
+    assert_eq!(stay.ask("QUIT A A"), ["bye", "EXIT_3"]);
+    assert_eq!(stay.step("A"), "EXIT_3");
+    let mut reopen = job("reopen");
+    let reply = reopen.run("CRASH");
+    assert!(reopen.names(&reply) == ["SIGNAL_9"] && reply.incident.is_some() && !reply.is_final);
+    assert_eq!(["A", "EOF", "A"].map(|input| reopen.step(input)), ["a", "EXIT_0", "a"]);
 }
 
 #[test]
@@ -94,4 +99,43 @@ fn a_command_gets_captured_text_as_data() {
         ]"#;
     let mut system = System::new(&format!("[system.subprocess]\ncommand = ['sh']\n{rest}"));
     assert_eq!(system.ask("A"), ["$(exit); x"]);
+}
+
+#[test]
+fn every_byte_of_an_input_gets_through_a_pty() {
+    let rest = |length| {
+        format!(
+            "pty = true\n[inputs]\nLONG = '{}'\nKEYS.hex = '03 04 11 13 15 16 17 1a 1c 7f 0a'\nKEY.hex = '61 03 0a'",
+            "x".repeat(length)
+        )
+    };
+    for length in [4000, 4001, 8000, 20_000] {
+        let mut system = System::new(&shell(
+            "while IFS= read -r l; do printf %s \"$l\" | wc -c; done",
+            &rest(length),
+        ));
+        assert_eq!(
+            system.ask("LONG KEYS KEY LONG"),
+            [length, 10, 2, length].map(|n| n.to_string())
+        );
+    }
+    let raw =
+        shell("stty -icanon; echo up; cat", &format!("{}\n[reply]\ngreeting = 'up'", rest(1)));
+    assert_mentions(&System::new(&raw).fault("KEY"), &["byte 03", "cannot arrive"]);
+}
+
+#[test]
+fn a_replaced_script_is_named_but_not_a_data_file() {
+    let directory = tempfile::tempdir().unwrap();
+    let write = |name, text| std::fs::write(directory.path().join(name), text).unwrap();
+    let script = "while read l; do echo $l >> $1; echo ok; done";
+    write("box", script);
+    write("data", "");
+    let job = "inputs = ['a']\nsystem.subprocess.command = ['sh', 'box', 'data']";
+    let mut system = System::of(&blueprint_in(job, directory.path()));
+    system.ask("a");
+    write("box", script);
+    assert_eq!(system.sul.replaced(), None);
+    write("box", "cat");
+    assert_eq!(system.sul.replaced().as_deref(), Some("box"));
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use myhill_adapters::{Blueprint, Config, Probe};
 use myhill_core::automata::Kind;
-use myhill_core::sul::{Fault, Interface, Reply, Request, Sul, Symbol};
+use myhill_core::sul::{Fault, Incident, Interface, Reply, Request, Sul, Symbol};
 
 pub fn config(job: &str) -> Config {
     toml::from_str(job).unwrap_or_else(|error| panic!("{error}"))
@@ -68,6 +68,14 @@ impl<S: Sul + ?Sized> System<S> {
     pub fn try_ask(&mut self, word: &str) -> Result<Vec<String>, Fault> {
         let reply = self.run(word);
         reply.fault.clone().map_or(Ok(self.names(&reply)), Err)
+    }
+
+    /// The last output for `word`, and the crash or the hang that it stands for.
+    #[track_caller]
+    pub fn incident(&mut self, word: &str) -> (String, Incident) {
+        let reply = self.run(word);
+        assert!(reply.fault.is_none() && reply.incident.is_some(), "{reply:?}");
+        (self.interface.outputs.name(reply.last()), *reply.incident.unwrap())
     }
 
     /// Resets it, and gives the output of that.

@@ -29,7 +29,8 @@ fn a_closed_connection_means_what_the_job_says() {
     };
     let mut system = System::new(&job("stay"));
     assert_eq!(system.reset(false), "hello");
-    assert_eq!(system.ask("a quit a a"), ["0", "1", "CLOSED", "CLOSED"]);
+    assert_eq!(system.ask("a quit a a"), ["0", "1", "CLOSED"]);
+    assert_eq!(system.step("a"), "CLOSED");
     assert_eq!(system.ask("a"), ["0"]);
     assert_eq!(System::new(&job("reopen")).ask("quit a a"), ["0", "CLOSED", "0"]);
     assert_mentions(

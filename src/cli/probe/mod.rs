@@ -2,7 +2,10 @@
 
 mod audit;
 mod console;
+mod repeat;
+mod trace;
 
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,10 +13,10 @@ use std::time::Duration;
 use signal_hook::consts::SIGINT;
 
 use super::{Exit, Failure};
-use crate::adapters::{Blueprint, Probe};
-use crate::automata::{Input, Kind, Word};
+use crate::adapters::Blueprint;
+use crate::automata::{Kind, Word};
 use crate::job::{JobFile, Subject};
-use crate::sul::{Fault, Interface, Reply, Request, Sort};
+use crate::sul::{Fault, Interface};
 use console::Console;
 
 /// How long to listen for the rest of a reply.
@@ -32,6 +35,10 @@ pub(super) struct Args {
     /// Check that answers repeat, that the reset resets, and that the timeouts fit
     #[arg(long, conflicts_with = "word")]
     check: bool,
+
+    /// Run the word N times, and count how often each last answer comes
+    #[arg(long, value_name = "N", conflicts_with = "check")]
+    repeat: Option<NonZeroU32>,
 }
 
 pub(super) fn run(args: Args) -> Result<Exit, Failure> {
@@ -48,16 +55,24 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
     .map_err(Failure::unfinished)?;
     let blueprint = Blueprint::new(config, directory).map_err(Failure::usage)?;
     let interface = blueprint.interface(Kind::Moore);
+    let mut sul = blueprint.probe(0, Default::default());
+    // A pause between two inputs could outlast a session on the device.
+    sul.skip_surplus_checks();
     if args.check {
-        return audit::run(&blueprint, &interface, &job.learn);
+        return audit::run(sul, &blueprint, &interface, &job.learn);
     }
     let word = parse(&interface, args.word.iter().map(String::as_str))?;
-    let mut console = Console::new(&blueprint, &interface, &config.outputs.rules);
-    if word.is_empty() {
-        return console.converse().map(|()| Exit::Done);
+    if let Some(times) = args.repeat {
+        return repeat::run(&mut *sul, &interface, &word, times.get());
     }
+    let mut console = Console::new(sul, &blueprint, &interface, &config.outputs.rules);
     console.reset(false)?;
-    console.send(&word).map(|()| Exit::Done)
+    if word.is_empty() {
+        console.converse()?
+    } else {
+        console.send(&word)?
+    }
+    console.finish()
 }
 
 /// The inputs of these names.
@@ -70,27 +85,6 @@ fn parse<'a>(
         Failure::usage(format!("there is no input {name:?}; the inputs are {known}"))
     };
     names.into_iter().map(|name| interface.inputs.get(name).ok_or_else(|| unknown(name))).collect()
-}
-
-/// The parts of `word` that get one answer each.
-fn parts<'a>(interface: &Interface, word: &'a [Input]) -> Vec<&'a [Input]> {
-    if interface.sort == Sort::WholeWord { vec![word] } else { word.chunks(1).collect() }
-}
-
-/// Sends one such part.
-fn send(sul: &mut dyn Probe, interface: &Interface, part: &[Input]) -> Result<Reply, Fault> {
-    let mut reply =
-        sul.run(&Request { resume: Some(0), ..Request::afresh(part.into()) }, interface);
-    reply.fault.take().map_or(Ok(reply), Err)
-}
-
-/// Resets a stepwise system, and gives the output of that. A whole-word system has none.
-fn reset(sul: &mut dyn Probe, interface: &Interface) -> Result<Option<String>, Fault> {
-    if interface.sort == Sort::WholeWord {
-        return Ok(None);
-    }
-    sul.reset()?;
-    Ok(Some(interface.outputs.name(interface.output(&sul.initial()?.symbol))))
 }
 
 impl From<Fault> for Failure {

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 use std::process::Stdio;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use regex::bytes::Regex;
+use regex::bytes::{Captures, Regex};
 
 use super::StepwiseSpec;
 use super::session::{Session, Slot};
@@ -13,13 +13,15 @@ use crate::config::Closed;
 use super::script::{Action, Listen, ScriptStep};
 use crate::channel::{Arrival, Line};
 use crate::deadline::Deadline;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, roomy};
 use crate::pattern;
 use crate::process::{Exit, Program};
 use crate::reader::{Outcome, Stimulus};
 
 /// The lull after which a wire is taken to hold no more old bytes.
 const SETTLE: Duration = Duration::from_millis(50);
+
+const USUAL: &str = "reset.steps";
 
 /// One reset under way.
 pub(super) struct ResetRun<'a> {
@@ -31,15 +33,29 @@ pub(super) struct ResetRun<'a> {
     pub output: String,
     /// The script that is running, and the number of its step from 1.
     pub step: Option<(&'static str, usize)>,
+    /// Whether the system is still the one that answered the last word, so that a crash or a hang
+    /// is that word's doing.
+    pub is_inherited: bool,
+    /// The last steps that were silent for the first time: their index, and when they were sent.
+    unanswered: Vec<(usize, Instant)>,
 }
 
 impl<'a> ResetRun<'a> {
-    pub fn new(spec: &'a StepwiseSpec, session: &'a mut Session) -> Self {
-        Self { spec, session, sent: false, output: String::new(), step: None }
+    pub fn new(spec: &'a StepwiseSpec, session: &'a mut Session, is_inherited: bool) -> Self {
+        Self {
+            spec,
+            session,
+            sent: false,
+            output: String::new(),
+            step: None,
+            is_inherited,
+            unanswered: Vec::new(),
+        }
     }
 
     /// The usual reset. `ahead` is sent at once, in place of the messages of the script.
     pub fn soft(&mut self, ahead: Option<&[u8]>) -> Result<()> {
+        self.session.host.check_server()?;
         self.session.check_idle()?;
         self.session.exchange.clear();
         for slot in &mut self.session.slots {
@@ -58,6 +74,7 @@ impl<'a> ResetRun<'a> {
     pub fn hard(&mut self, restart: bool, after_fault: bool) -> Result<()> {
         let spec = self.spec;
         let timeout = spec.reader.timeouts.timeout;
+        self.check_alive()?;
         if !(spec.transport.is_wire() || restart && self.session.host.has_server()) {
             for slot in 0..spec.connections.len() {
                 // A system that hangs may not close its side, and must be reset all the same.
@@ -90,7 +107,8 @@ impl<'a> ResetRun<'a> {
     fn finish(&mut self) -> Result<()> {
         let spec = self.spec;
         let timeout = spec.reader.timeouts.timeout;
-        self.script("reset.steps", &spec.steps)?;
+        self.script(USUAL, &spec.steps)?;
+        self.check_answered()?;
         for slot in spec.observed.len()..spec.connections.len() {
             self.session.close(slot, timeout)?;
         }
@@ -106,11 +124,64 @@ impl<'a> ResetRun<'a> {
             // The default script is nothing that the user could look up.
             self.step = (steps.len() > 1 || !matches!(step.action, Action::Reopen))
                 .then_some((name, index + 1));
+            let start = Instant::now();
             self.perform(step)?;
-            Deadline::after(step.pause, &self.session.interrupt).sleep()?;
+            if name == USUAL && !matches!(step.listen, Listen::Nothing) {
+                let replies = matches!(step.listen, Listen::Reply(_));
+                self.note_answer(
+                    index,
+                    start,
+                    replies && self.session.response.outcome == Outcome::Silence,
+                );
+            }
+            self.session.pause(step.pause)?;
         }
         self.step = None;
         Ok(())
+    }
+
+    /// Keeps track of the steps that are always answered.
+    fn note_answer(&mut self, index: usize, sent: Instant, is_silent: bool) {
+        let silent_steps = &mut self.session.silent_steps;
+        if !is_silent {
+            // The system is alive, so their silence depends on its state.
+            self.unanswered.drain(..).for_each(|(earlier, _)| silent_steps[earlier] = true);
+        } else if !self.is_inherited {
+            silent_steps[index] = true;
+        } else if !silent_steps[index] {
+            self.unanswered.push((index, sent));
+        }
+    }
+
+    /// Fails if a step that used to be answered was silent, and nothing has been answered since.
+    fn check_answered(&mut self) -> Result<()> {
+        let Some(&(index, sent)) = self.unanswered.first() else {
+            return Ok(());
+        };
+        self.step = Some((USUAL, index + 1));
+        let timeout = self.spec.steps[index].timeouts.timeout;
+        Err(match self.session.check_all_idle_for(timeout.saturating_sub(sent.elapsed())) {
+            Ok(()) => Error::NoReply(timeout),
+            Err(Error::Unread(bytes)) => Error::Late {
+                when: format!(
+                    "after the `silence` had run out, {:.0?} after the step began",
+                    sent.elapsed()
+                ),
+                fix: format!(
+                    "give the step an `expect`, or raise `silence`: silence = {}",
+                    roomy(sent.elapsed())
+                ),
+                bytes,
+            },
+            Err(error) => error,
+        })
+    }
+
+    /// Fails if the last word has killed a process, before the evidence is thrown away.
+    fn check_alive(&mut self) -> Result<()> {
+        let is_dead = self.is_inherited
+            && self.session.await_death().is_some_and(|death| death.incident.is_some());
+        if is_dead { Err(Error::Closed) } else { Ok(()) }
     }
 
     fn perform(&mut self, step: &ScriptStep) -> Result<()> {
@@ -132,7 +203,7 @@ impl<'a> ResetRun<'a> {
                     self.open(slot, timeout)?;
                 }
             }
-            Action::Restart => self.restart()?,
+            Action::Restart => self.check_alive().and_then(|()| self.restart())?,
             Action::Run(program) => self.run(program, timeout)?,
             Action::SetLine(line, level) => self.set_line(*line, *level, timeout)?,
             Action::Break(length) => {
@@ -186,12 +257,16 @@ impl<'a> ResetRun<'a> {
         let interrupt = self.session.interrupt.clone();
         let deadline = Deadline::after(timeout, &interrupt);
         let missed = || deadline.missed(format!("`{regex}` did not come"));
+        let before = self.session.exchange.received.len();
         loop {
             self.open(slot, deadline.left())?;
             let Session { slots, mapper, exchange, .. } = &mut *self.session;
             let connection = slots[slot].connection.as_mut().ok_or(Error::Closed)?;
-            if let Some(end) = pattern::search(regex, connection.unread(), mapper.values()) {
-                connection.consume(end);
+            let keep = |found: &Captures| mapper.values().extend(pattern::named(regex, found));
+            if let Some((found, ())) =
+                self.spec.reader.filter.find(regex, connection.unread(), keep)
+            {
+                connection.consume(found.end);
                 return Ok(());
             }
             match connection.receive(&deadline, None, exchange) {
@@ -203,6 +278,10 @@ impl<'a> ResetRun<'a> {
                 }
                 Ok(Arrival::Closed) => return Err(Error::Closed),
                 Ok(_) => {}
+                // A system that says something else has not stalled.
+                Err(Error::NoReply(_)) if exchange.received.len() > before => {
+                    return Err(Error::Failed(missed().to_string()));
+                }
                 Err(Error::NoReply(_)) => return Err(missed()),
                 Err(cause) => return Err(cause),
             }
@@ -218,6 +297,8 @@ impl<'a> ResetRun<'a> {
         {
             slots[slot] = Slot::default();
         }
+        // Opening a subprocess starts a new one.
+        self.is_inherited &= slots[slot].connection.is_some() || !self.spec.is_subprocess;
         if self.session.open(slot, timeout)? {
             self.note_reply()?;
         }
@@ -225,7 +306,12 @@ impl<'a> ResetRun<'a> {
     }
 
     fn close(&mut self, mut slots: Range<usize>, timeout: Duration) -> Result<()> {
-        slots.try_for_each(|slot| self.session.close(slot, timeout))
+        // Closing kills a subprocess, whereas a server may die of it.
+        if self.spec.is_subprocess {
+            self.check_alive()?;
+        }
+        slots.try_for_each(|slot| self.session.close(slot, timeout))?;
+        self.check_alive()
     }
 
     fn note_reply(&mut self) -> Result<()> {
@@ -248,6 +334,8 @@ impl<'a> ResetRun<'a> {
     }
 
     fn restart(&mut self) -> Result<()> {
+        // A restart does nothing to a system that the job has not started.
+        self.is_inherited &= !self.session.host.has_server();
         let session = &mut *self.session;
         // Closing a port can reset the device, so a wire stays open unless it goes with the server.
         if session.host.has_server() || !self.spec.transport.is_wire() {
@@ -265,14 +353,24 @@ impl<'a> ResetRun<'a> {
     }
 
     fn run(&mut self, program: &Program, timeout: Duration) -> Result<()> {
-        let Session { host, mapper, interrupt, .. } = &mut *self.session;
+        let Session { slots, host, mapper, .. } = &mut *self.session;
+        // The command may unplug the device, or need its port.
+        if self.spec.may_detach()
+            && !host.has_server()
+            && slots[0].connection.as_mut().is_some_and(|port| port.channel.detach())
+        {
+            slots[0] = Slot::default();
+        }
         let process = host
             .spawn_logged(program.invocation(host.directory(), mapper.values()), Stdio::null())?;
-        let deadline = Deadline::after(timeout, interrupt);
-        let cause = match process.wait(&deadline)? {
+        let cause = match self.session.watching_port(timeout, |deadline| process.wait(deadline))? {
             Some(Exit::Code(0)) => return Ok(()),
             Some(_) => format!("{} failed", program.title),
-            None => deadline.missed(format!("{} did not finish", program.title)).to_string(),
+            None => format!(
+                "{} did not finish within {}",
+                program.title,
+                humantime::format_duration(timeout)
+            ),
         };
         Err(Error::Failed(cause + &process.report("the command")))
     }
@@ -363,7 +461,7 @@ mod tests {
             StepwiseSpec::new(&config.unwrap(), &Scopes { command: &none, place: &none }).unwrap();
         let signals = Signals::default();
         spec.transport = Box::new(FakeBoard(signals.clone()));
-        let host = HostSpec { directory: ".".into(), ..Default::default() };
+        let host = HostSpec::new(&Default::default(), ".".into(), false, None);
 
         let mut sul =
             StepwiseSul::new(Arc::new(spec), Host::new(&Arc::new(host)), 0, Default::default());

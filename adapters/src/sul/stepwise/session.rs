@@ -4,14 +4,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::StepwiseSpec;
+use super::death::GRACE;
 use crate::channel::Arrival;
 use crate::config::Closed;
 use crate::deadline::{Deadline, Interrupt};
 use crate::error::{Error, Result};
 use crate::exchange::Exchange;
 use crate::mapper::{Mapper, TemplateMapper};
-use crate::process::Host;
+use crate::process::{Exit, Host};
 use crate::reader::{Connection, Outcome, Response, Stimulus, Timeouts};
+
+/// How often a wait looks at something else: a port that may vanish, or the other connections.
+const TURN: Duration = Duration::from_millis(2);
 
 /// One of the job's connections.
 #[derive(Default)]
@@ -24,7 +28,7 @@ pub(super) struct Slot {
 }
 
 pub(super) struct Session {
-    spec: Arc<StepwiseSpec>,
+    pub spec: Arc<StepwiseSpec>,
     // Channels are dropped before the host, which holds their server.
     pub slots: Vec<Slot>,
     pub host: Host,
@@ -38,6 +42,12 @@ pub(super) struct Session {
     pub starting: Option<Duration>,
     /// Whether the system closes a connection when we do; `None` until the first time.
     closes: Option<bool>,
+    /// How long a busy process gets to show whether it is dying.
+    pub grace: Duration,
+    /// Whether the server has died after a close at this point before, so that it is waited for.
+    pub expects_death: bool,
+    /// For each step of the usual script: whether it is known to go unanswered at times.
+    pub silent_steps: Vec<bool>,
 }
 
 impl Session {
@@ -52,6 +62,9 @@ impl Session {
             response: Response::default(),
             starting: None,
             closes: None,
+            grace: GRACE.1,
+            expects_death: false,
+            silent_steps: vec![false; spec.steps.len()],
             spec,
         }
     }
@@ -92,9 +105,20 @@ impl Session {
         let deadline = Deadline::after(timeout, &self.interrupt);
         // An input must not reach the system once the job is cancelled.
         deadline.slice()?;
-        match &mut self.slots[slot].connection {
-            Some(connection) => connection.send(bytes, &deadline, &mut self.exchange),
-            None => Ok(()),
+        let Some(connection) = &mut self.slots[slot].connection else {
+            return Ok(());
+        };
+        match bytes {
+            // A terminal tells a key from data by its coming alone.
+            [key, rest @ ..]
+                if key.is_ascii_control()
+                    && !rest.is_empty()
+                    && rest == self.spec.reader.barrier() =>
+            {
+                connection.send(&[*key], &deadline, &mut self.exchange)?;
+                connection.send(rest, &deadline, &mut self.exchange)
+            }
+            _ => connection.send(bytes, &deadline, &mut self.exchange),
         }
     }
 
@@ -109,13 +133,22 @@ impl Session {
         let deadline = Deadline::after(timeouts.timeout, &self.interrupt);
         let Self { spec, exchange, response, .. } = self;
         spec.reader.read(open, stimulus, timeouts.silence, &deadline, exchange, response)?;
-        if self.response.is_closed() {
+        let outcome = self.response.outcome;
+        if outcome == Outcome::Silence {
             self.host.check_server()?;
-            if self.spec.reader.closed == Closed::Fault {
+        } else if self.response.is_closed() {
+            if let Some(server) = self.host.server().filter(|_| self.expects_death) {
+                server.wait(&Deadline::after(GRACE.1, &self.interrupt))?;
+            }
+            self.settle()?;
+            self.host.check_server()?;
+            // The connection stays for a crash, since it holds the process.
+            if self.spec.reader.closed == Closed::Fault
+                || matches!(outcome, Outcome::Exited(Exit::Signal(_)))
+            {
                 return Err(Error::Closed);
             }
-            *connection = None;
-            *closed = Some(self.response.outcome);
+            self.slots[slot] = Slot { closed: Some(outcome), ..Slot::default() };
         }
         Ok(())
     }
@@ -130,7 +163,7 @@ impl Session {
         let mut open = self.slots.iter_mut().filter_map(|slot| slot.connection.as_mut());
         open.try_for_each(|connection| {
             connection.read(None, &mut self.exchange)?;
-            connection.check_consumed()
+            self.spec.reader.check_consumed(connection, &self.interrupt, &mut self.exchange)
         })
     }
 
@@ -139,12 +172,63 @@ impl Session {
         let Some(connection) = &mut self.slots[slot].connection else {
             return Ok(());
         };
-        connection.check_consumed()?;
+        let Self { spec, interrupt, exchange, .. } = self;
+        spec.reader.check_consumed(connection, interrupt, exchange)?;
         if !time.is_zero() {
-            let deadline = Deadline::after(Duration::MAX, &self.interrupt);
-            connection.receive(&deadline, Some(time), &mut self.exchange)?;
+            let wait = Deadline::after(time, interrupt);
+            while !wait.left().is_zero() && connection.read(Some(&wait), exchange)? == Arrival::Data
+            {
+                spec.reader.check_consumed(connection, interrupt, exchange)?;
+            }
         }
-        connection.check_consumed()
+        Ok(())
+    }
+
+    /// Fails if such bytes come over any connection within `time`.
+    pub fn check_all_idle_for(&mut self, time: Duration) -> Result<()> {
+        let interrupt = self.interrupt.clone();
+        let wait = Deadline::after(time, &interrupt);
+        loop {
+            self.check_idle()?;
+            let mut open = self.slots.iter_mut().filter_map(|slot| slot.connection.as_mut());
+            let Some((slice, first)) =
+                wait.slice()?.zip(open.find(|connection| !connection.has_ended()))
+            else {
+                return Ok(());
+            };
+            first.read(Some(&Deadline::after(slice.min(TURN), &interrupt)), &mut self.exchange)?;
+        }
+    }
+
+    /// Calls `wait` until it gives something or `limit` has passed. A port that vanishes meanwhile
+    /// is closed at once: while it is open, USB gives the returning device another name.
+    pub fn watching_port<T>(
+        &mut self,
+        limit: Duration,
+        mut wait: impl FnMut(&Deadline) -> Result<Option<T>>,
+    ) -> Result<Option<T>> {
+        let deadline = Deadline::after(limit, &self.interrupt);
+        while self.spec.transport.is_wire()
+            && !deadline.left().is_zero()
+            && let Some(port) = &mut self.slots[0].connection
+        {
+            if port.read(None, &mut self.exchange)? == Arrival::Closed {
+                self.slots[0] = Slot::default();
+            } else if let Some(done) =
+                wait(&Deadline::after(deadline.left().min(TURN), &self.interrupt))?
+            {
+                return Ok(Some(done));
+            }
+        }
+        wait(&deadline)
+    }
+
+    /// Does nothing for a time but watch the port.
+    pub fn pause(&mut self, time: Duration) -> Result<()> {
+        if !time.is_zero() {
+            self.watching_port(time, |deadline| deadline.sleep().map(|()| None::<()>))?;
+        }
+        Ok(())
     }
 
     /// Closes a connection. A server is given time to close its side, so that what the closing
@@ -157,7 +241,7 @@ impl Session {
         if is_child || self.spec.transport.is_wire() || self.closes == Some(false) {
             return Ok(());
         }
-        connection.channel.finish();
+        connection.finish();
         let deadline = Deadline::after(timeout, &self.interrupt);
         let closed = connection.discard(&deadline, timeout, &mut self.exchange)? == Arrival::Closed;
         // A server that never closes its side would otherwise cost a timeout at every reset.

@@ -1,6 +1,7 @@
 //! What all copies of one stepwise system share.
 
-use std::sync::Arc;
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex};
 
 use super::script::{self, Action, Compiler, Listen, ScriptStep};
 use crate::channel::{self, Scopes, Transport};
@@ -28,6 +29,9 @@ pub(crate) struct StepwiseSpec {
     pub pipeline: bool,
     /// All that the steps send, if it may go out in one piece with the word that follows.
     pub pipelined_reset: Option<Vec<u8>>,
+    pub is_subprocess: bool,
+    /// The words that have timed out. They are shared, since any copy may get the retry.
+    pub timed_out: Mutex<HashSet<Vec<usize>>>,
 }
 
 impl StepwiseSpec {
@@ -36,7 +40,7 @@ impl StepwiseSpec {
         let terminator = terminator.as_deref().unwrap_or("\n");
         let mut scope = scopes.place.clone();
         let reader = Reader::new(config, terminator, &mut scope)?;
-        let rules = Arc::new(Rules::new(&config.outputs, reader.filter.clone(), &mut scope)?);
+        let rules = Arc::new(Rules::new(config, &reader, &mut scope)?);
         let captures = scope.names.len() > scopes.place.names.len();
         script::declare(&config.reset, &mut scope);
         let (inputs, mut connections) =
@@ -79,6 +83,8 @@ impl StepwiseSpec {
             finals,
             pipeline: config.reply.pipeline,
             pipelined_reset: None,
+            is_subprocess: config.system.subprocess.is_some(),
+            timed_out: Mutex::default(),
         };
         spec.check_transport(config)?;
         spec.check_pipeline(config, captures)?;
@@ -107,6 +113,23 @@ impl StepwiseSpec {
             bytes.extend(self.reader.barrier());
         }
         Some(bytes)
+    }
+
+    /// Whether the input after a crash goes to a new process.
+    pub fn respawns(&self) -> bool {
+        self.is_subprocess && self.reader.closed == Closed::Reopen
+    }
+
+    /// Whether the scripts leave the port to itself: they wait for no banner, which would be lost
+    /// while it is closed, and drive no modem line, which opening it would move.
+    pub fn may_detach(&self) -> bool {
+        self.hard.iter().chain(&self.steps).all(|step| {
+            matches!(
+                (&step.action, &step.listen),
+                (Action::Send(_), Listen::Reply(_))
+                    | (Action::Run(_) | Action::Nothing, Listen::Nothing)
+            )
+        })
     }
 
     /// Refuses what the transport cannot do.

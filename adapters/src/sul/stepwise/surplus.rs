@@ -32,6 +32,8 @@ pub(super) struct SurplusCheck {
     unchecked: Duration,
     /// Whether every step is checked: in this word, and in the next.
     strict: (bool, bool),
+    /// Whether it never waits.
+    pub is_off: bool,
 }
 
 impl SurplusCheck {
@@ -44,6 +46,7 @@ impl SurplusCheck {
             spent: Duration::ZERO,
             unchecked: Duration::ZERO,
             strict: (false, false),
+            is_off: false,
         }
     }
 
@@ -52,7 +55,7 @@ impl SurplusCheck {
         self.strict = (self.strict.1, false);
     }
 
-    /// Notes a surplus. The next word is the retry, so each of its steps is checked.
+    /// Notes a surplus or a timeout. The next word is the retry, so each of its steps is checked.
     pub fn fail(&mut self) {
         self.strict.1 = true;
     }
@@ -65,7 +68,9 @@ impl SurplusCheck {
 
     /// How long to listen for more, after a reply that took `latency`.
     pub fn linger(&mut self, latency: Duration) -> Duration {
-        if (self.depth..DEPTH).contains(&self.position) {
+        if self.is_off {
+            return Duration::ZERO;
+        } else if (self.depth..DEPTH).contains(&self.position) {
             // If this reply was really the first input's, it took all the time since the reset.
             return FIRST_LINGER.max(2 * (self.spent + latency));
         }
