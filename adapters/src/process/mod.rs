@@ -76,9 +76,11 @@ impl Process {
 
     /// Waits until it has ended or is at rest, and tells whether that came in time. Its sockets
     /// close before it can be waited for, the more so behind a shell.
-    pub fn settle(&self, deadline: &Deadline) -> Result<bool> {
-        let settled =
-            || Ok((activity::is_asleep(self.child.id()) || self.exit().is_some()).then_some(()));
+    pub fn settle(&self, is_server: bool, deadline: &Deadline) -> Result<bool> {
+        let settled = || {
+            Ok((activity::is_asleep(self.child.id(), is_server) || self.exit().is_some())
+                .then_some(()))
+        };
         Ok(deadline.retry(settled)?.is_some())
     }
 

@@ -94,7 +94,7 @@ fn a_death_after_the_last_reply_is_found_by_the_reset() {
     for (mut system, fatal, harmless) in servers.into_iter().chain(programs) {
         for _ in 0..5 {
             assert_eq!(system.ask(fatal), ["ok"]);
-            assert_eq!(system.sul.reset().unwrap_err().incident.unwrap().kind, Crash);
+            assert_eq!(system.sul.reset().expect_err(fatal).incident.unwrap().kind, Crash);
             assert_eq!(system.ask(harmless).len(), 1);
         }
     }

@@ -28,8 +28,9 @@ impl Session {
     pub fn settle(&mut self) -> Result<()> {
         let children =
             self.slots.iter().filter_map(|slot| slot.connection.as_ref()?.channel.process());
-        for process in children.chain(self.host.server()) {
-            if !process.settle(&Deadline::after(self.grace, &self.interrupt))? {
+        let server = self.host.server().map(|server| (server, true));
+        for (process, is_server) in children.map(|child| (child, false)).chain(server) {
+            if !process.settle(is_server, &Deadline::after(self.grace, &self.interrupt))? {
                 // One that is always busy would cost the whole wait each time.
                 self.grace = (self.grace / 2).max(GRACE.0);
             }
