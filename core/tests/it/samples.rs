@@ -1,7 +1,7 @@
 //! Files of labelled words.
 
 use myhill_core::automata::Output;
-use myhill_core::format::samples::{Cause, MAX_EXPANSION, read};
+use myhill_core::format::samples::{Cause, MAX_EXPANSION, OneSided, read};
 
 /// The words of a file with their labels, on one line.
 fn shown(text: &str) -> String {
@@ -36,6 +36,76 @@ fn every_way_to_save_a_file_gives_the_same_words() {
         "\u{feff}\r\n4\t2\r\n1\t0\r\n0\t1\t1\r\n\r\n1\t2\t0\t1\r\n-1\t1\t0\r\n",
     ] {
         assert_eq!(shown(text), "+ -1 +0.1", "{text:?}");
+    }
+}
+
+#[test]
+fn a_heading_that_is_also_a_label_is_skipped() {
+    for text in [
+        "word,accepted\n1,0\n01,1",
+        "Words;Accept\n1;FALSE\n01;TRUE",
+        "bits\tpositive\n1\t-\n01\t+",
+        "word,accepted\n1,rejected\n01,accepted",
+        "accepted,word\n0,1\n1,01",
+        "id,word,accepted\n7,1,0\n8,01,1",
+        "word,accepted,note\n1,0,short\n01,1,",
+    ] {
+        assert_eq!(shown(text), "-1 +0.1", "{text:?}");
+    }
+    assert_eq!(shown("word,accepted\nrow,1\ndo,0"), "-d.o +r.o.w");
+    assert_eq!(shown("calls,accepted\nclose all,1\nall,0"), "-all +close.all");
+}
+
+#[test]
+fn a_first_sample_is_not_taken_for_a_heading() {
+    assert_eq!(shown("input,accept\ninput input,reject"), "+input -input.input");
+    assert_eq!(shown("ab,accepted\nb,rejected"), "-b +a.b");
+    assert_eq!(shown("ab,accepted\nba,no"), "+a.b -b.a");
+    assert_eq!(shown("word,+\na,-"), "-a +w.o.r.d");
+    assert_eq!(shown("word,label\nword,accepted\na,0"), "-a +w.o.r.d");
+    assert_eq!(shown("ab,accepted"), "+a.b");
+}
+
+#[test]
+fn a_heading_that_may_turn_the_labels_around_is_refused() {
+    for text in ["word,rejected\n0,1\n1,0", "rejected,word\n1,0", "id,word,rejected\n7,0,1"] {
+        let error = read(text).unwrap_err();
+        assert_eq!((error.line, error.cause), (1, Cause::NegatedHeading("rejected".into())));
+    }
+}
+
+#[test]
+fn a_word_that_was_saved_as_a_number_is_named() {
+    for (text, line, word) in [
+        ("word,label\n1,+\n1.10101E+11,-\n1.11E+12,+", 3, "1.10101E+11"),
+        ("1;+\n1,10101E+11;-", 2, "1,10101E+11"),
+        ("1,+\n\"1,1E+11\",-", 2, "1,1E+11"),
+        ("a0,+\n\n1E+15,-", 3, "1E+15"),
+        ("0 1,+\n1 1,+\n1.1e+21,-", 3, "1.1e+21"),
+        (",+\n10.0,-\n1.0,+\n1e+16,-", 2, "10.0"),
+    ] {
+        let error = read(text).unwrap_err();
+        assert_eq!((error.line, error.cause), (line, Cause::MangledNumber(word.into())));
+    }
+}
+
+#[test]
+fn a_language_of_numbers_is_read_as_it_is() {
+    assert_eq!(shown("1E+10,+\n1E+,-"), "-1.E.+ +1.E.+.1.0");
+    assert_eq!(shown("1.0,+\n1.,-"), "-1.. +1...0");
+    assert_eq!(shown("1 E + 1 0,+\nE,-"), "-E +1.E.+.1.0");
+}
+
+#[test]
+fn words_with_one_label_are_read_but_not_fit_for_learning() {
+    for (text, expected) in [
+        ("a,+\nab,+", Err(OneSided::OnlyAccepted)),
+        ("a,+\nab,?", Err(OneSided::OnlyAccepted)),
+        ("2 2\n1 1 0\n-1 1 1", Err(OneSided::OnlyAccepted)),
+        ("a,-\nab,-", Err(OneSided::OnlyRejected)),
+        ("a,+\n,-", Ok(())),
+    ] {
+        assert_eq!(read(text).unwrap().require_both_labels(), expected, "{text:?}");
     }
 }
 

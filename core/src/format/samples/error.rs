@@ -30,6 +30,16 @@ pub enum Cause {
         "too many columns: quote a word that contains {0:?}, or put the headings \"word\" and \"label\" above those two"
     )]
     ExtraColumn(char),
+    #[error(
+        "under the heading {0:?} it is unclear whether 1 or true accepts a word: \
+         call the column \"label\", with + for the words to accept"
+    )]
+    NegatedHeading(String),
+    #[error(
+        "{0:?} looks like a word that a spreadsheet has saved as a number: format the column as \
+         text and enter the words again, or, if this is the word, put blanks between the letters of all words"
+    )]
+    MangledNumber(String),
     #[error("a quote is not closed on this line")]
     OpenQuote,
     #[error(
@@ -54,6 +64,22 @@ pub enum Cause {
     WrongCount { declared: usize, found: usize },
     #[error("the header announces {0} different letters, but there are more by this line")]
     WrongAlphabet(usize),
+}
+
+/// Why no DFA worth having can be learned from a file of samples.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[expect(missing_docs, reason = "the messages say it")]
+pub enum OneSided {
+    #[error(
+        "no word is rejected, so the smallest DFA that fits has one state and accepts everything; \
+         add words that must be rejected, with the label - (0 in the Abbadingo format)"
+    )]
+    OnlyAccepted,
+    #[error(
+        "no word is accepted, so the smallest DFA that fits has one state and rejects everything; \
+         add words that must be accepted, with the label + (1 in the Abbadingo format)"
+    )]
+    OnlyRejected,
 }
 
 impl Cause {

@@ -4,7 +4,7 @@ mod abbadingo;
 mod error;
 mod rows;
 
-pub use error::{Cause, ReadError};
+pub use error::{Cause, OneSided, ReadError};
 
 use crate::automata::{Alphabet, Id, Input, MAX_INPUTS, Output, Word};
 
@@ -28,6 +28,18 @@ impl Samples {
     /// Each word once, shortest first, with [`Output::ACCEPT`] or [`Output::REJECT`].
     pub fn words(&self) -> &[(Word, Output)] {
         &self.words
+    }
+
+    /// Fails unless both labels occur. Learning needs that; checking a model does not.
+    pub fn require_both_labels(&self) -> Result<(), OneSided> {
+        let lacks = |label| self.words.iter().all(|(_, verdict)| *verdict != label);
+        if lacks(Output::REJECT) {
+            Err(OneSided::OnlyAccepted)
+        } else if lacks(Output::ACCEPT) {
+            Err(OneSided::OnlyRejected)
+        } else {
+            Ok(())
+        }
     }
 
     /// The word's label, or [`Output::DONT_CARE`].
@@ -56,7 +68,7 @@ pub fn read(text: &str) -> Result<Samples, ReadError> {
 }
 
 /// The verdict that a label stands for.
-fn label(text: &str) -> Option<Output> {
+pub(super) fn label(text: &str) -> Option<Output> {
     const ACCEPT: &[&str] = &["+", "1", "1.0", "true", "yes", "accept", "accepted", "positive"];
     const REJECT: &[&str] = &["-", "0", "0.0", "false", "no", "reject", "rejected", "negative"];
     let among = |names: &[&str]| names.iter().any(|name| name.eq_ignore_ascii_case(text));

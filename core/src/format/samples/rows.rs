@@ -10,15 +10,23 @@ const SEPARATORS: [u8; 3] = *b",;\t";
 /// Headings. Any other first row must be a sample, lest a mistyped one be dropped as a heading.
 const WORD_HEADINGS: &[&str] = &["word", "string", "input", "trace", "sequence", "sample"];
 const LABEL_HEADINGS: &[&str] = &["label", "class", "verdict", "result", "output"];
+/// Labels that may also head the column of labels, as in `word,accepted`.
+const VERDICT_NAMES: &[&str] =
+    &["accept", "accepted", "positive", "reject", "rejected", "negative"];
 
 struct Row {
     word: String,
     verdict: Output,
+    /// The label, if it is one of [`VERDICT_NAMES`].
+    verdict_name: Option<&'static str>,
     line: usize,
 }
 
 pub(super) fn read(text: &str, draft: &mut Draft) -> Result<(), ReadError> {
     let rows = split(text)?;
+    if let Some(row) = mangled_number(&rows) {
+        return Err(Cause::MangledNumber(excerpt(&row.word)).at(row.line));
+    }
     if has_spaced_letters(&rows)? {
         return add(rows, draft, |word| word.split_whitespace().collect());
     }
@@ -27,6 +35,28 @@ pub(super) fn read(text: &str, draft: &mut Draft) -> Result<(), ReadError> {
         return expand(rows, draft);
     }
     add(rows, draft, |word| word.split_inclusive(|_| true).collect())
+}
+
+/// The first word that a spreadsheet or a data frame has turned into `1.01011E+11` or `101.0`.
+/// Samples of a language of numbers have such words too, but also others with a `+` or without `.0`.
+fn mangled_number(rows: &[Row]) -> Option<&Row> {
+    let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|c| c.is_ascii_digit());
+    let is_scientific = |row: &Row| {
+        let parts = row.word.split_once("E+").or_else(|| row.word.split_once("e+"));
+        parts.is_some_and(|(mantissa, exponent)| {
+            let (whole, fraction) = mantissa.split_once(['.', ',']).unwrap_or((mantissa, "0"));
+            whole.len() == 1
+                && exponent.len() > 1
+                && [whole, fraction, exponent].map(is_digits) == [true; 3]
+        })
+    };
+    let is_float = |row: &Row| row.word.strip_suffix(".0").is_some_and(is_digits);
+    let mut words = rows.iter().filter(|row| !row.word.is_empty());
+    if words.clone().all(|row| is_float(row) || is_scientific(row)) {
+        return words.next();
+    }
+    let mut with_plus = words.filter(|row| row.word.contains('+'));
+    with_plus.clone().all(is_scientific).then(|| with_plus.next())?
 }
 
 /// Whether blanks separate the letters. One stray blank must not turn all other words into letters.
@@ -57,7 +87,7 @@ fn add(rows: Vec<Row>, draft: &mut Draft, letters: fn(&str) -> Vec<&str>) -> Res
 fn expand(rows: Vec<Row>, draft: &mut Draft) -> Result<(), ReadError> {
     let bits = [draft.letter("0", 1)?, draft.letter("1", 1)?];
     let mut letters = 0usize;
-    for Row { word, verdict, line } in rows {
+    for Row { word, verdict, line, .. } in rows {
         let wildcards = word.matches('X').count();
         let count = 2usize.saturating_pow(wildcards.try_into().unwrap_or(u32::MAX));
         if wildcards > 0 {
@@ -116,6 +146,7 @@ fn split_at(text: &str, separator: u8) -> Result<Vec<Row>, ReadError> {
         if i == 0
             && let Some(columns) = headings(&record)
         {
+            check_heading(record[columns[1]].trim(), line)?;
             (named, width) = (Some(columns), record.len());
             continue;
         }
@@ -132,9 +163,45 @@ fn split_at(text: &str, separator: u8) -> Result<Vec<Row>, ReadError> {
             _ => Cause::UnknownLabel(excerpt(name)).at(line),
         })?;
         let word = if word == "ε" { "" } else { word }.to_owned();
-        rows.push(Row { word, verdict, line });
+        rows.push(Row { word, verdict, verdict_name: verdict_name(name), line });
+    }
+    if named.is_none()
+        && let [first @ Row { verdict_name: Some(name), .. }, others @ ..] = &rows[..]
+        && is_heading(&first.word, others)
+    {
+        check_heading(name, first.line)?;
+        rows.remove(0);
     }
     Ok(rows)
+}
+
+fn verdict_name(text: &str) -> Option<&'static str> {
+    VERDICT_NAMES.iter().copied().find(|name| name.eq_ignore_ascii_case(text))
+}
+
+/// Refuses a heading such as `rejected`, which may turn the labels under it around.
+fn check_heading(heading: &str, line: usize) -> Result<(), ReadError> {
+    match verdict_name(heading).and_then(label) {
+        Some(Output::REJECT) => Err(Cause::NegatedHeading(heading.to_owned()).at(line)),
+        _ => Ok(()),
+    }
+}
+
+/// Whether a first row such as `word,accepted`, which could be a sample, holds the headings.
+/// Any one of the three signs also occurs in samples, so it takes two.
+fn is_heading(word: &str, others: &[Row]) -> bool {
+    let lowercase = word.to_lowercase();
+    let is_usual_heading = WORD_HEADINGS.contains(&lowercase.trim_end_matches('s'));
+    let labels_differ = !others.is_empty() && others.iter().all(|row| row.verdict_name.is_none());
+    let words = others.iter().map(|row| &*row.word);
+    let has_own_letter = if words.clone().any(|word| word.contains(char::is_whitespace)) {
+        let letters: FxHashSet<&str> = words.flat_map(str::split_whitespace).collect();
+        word.split_whitespace().any(|letter| !letters.contains(letter))
+    } else {
+        let letters: FxHashSet<char> = words.flat_map(str::chars).collect();
+        word.chars().any(|letter| !letters.contains(&letter))
+    };
+    u8::from(is_usual_heading) + u8::from(labels_differ) + u8::from(has_own_letter) >= 2
 }
 
 /// A comment, a row of empty cells, or the line that tells Excel the separator.
@@ -153,10 +220,14 @@ fn headings(row: &csv::StringRecord) -> Option<[usize; 2]> {
     let columns = match (find(WORD_HEADINGS), find(LABEL_HEADINGS), cells.len()) {
         (Some(word), Some(label), _) => [word, label],
         (Some(word), None, 2) => [word, 1 - word],
+        (Some(word), None, _) => {
+            [word, cells.iter().position(|cell| verdict_name(cell).is_some())?]
+        }
         (None, Some(label), 2) => [1 - label, label],
         _ => return None,
     };
     let name = &cells[columns[1]];
-    let is_sample = cells.get(1).is_some_and(|cell| label(cell).is_some());
+    let is_sample = cells.get(1).is_some_and(|cell| label(cell).is_some())
+        && cells.iter().skip(2).all(String::is_empty);
     (!name.is_empty() && !is_sample).then_some(columns)
 }
