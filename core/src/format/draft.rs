@@ -34,7 +34,7 @@ pub struct Draft {
     offset: usize,
     inputs: Alphabet<Input>,
     transitions: Vec<Transition>,
-    /// Each with the first label that needed it.
+    /// Each with the first label that needed it, or an empty one if it is about the whole file.
     assumptions: IndexMap<&'static str, String>,
 }
 
@@ -122,7 +122,10 @@ impl Draft {
             Some(state) => std::mem::take(&mut state.name),
             None => Document::SINK.to_owned(),
         };
-        let assumption = |(what, label)| format!("assuming that {what}, as in {label:?}");
+        let assumption = |(what, label): (_, String)| match &*label {
+            "" => format!("assuming that {what}"),
+            _ => format!("assuming that {what}, as in {label:?}"),
+        };
         Ok(Document {
             state_names: order.iter().map(name).collect(),
             model: Model { inputs: self.inputs, outputs, automaton },

@@ -42,6 +42,13 @@ pub enum Cause {
     NoOutput(String),
     #[error("state {0:?} has no output: a Moore state is labelled \"name|out\"")]
     NoStateOutput(String),
+    #[error(
+        "state {state:?} neither accepts nor rejects: the words that end in it must all have the \
+         type 1 or all the type 0, but it has \"fin: {counts}\""
+    )]
+    UnclearVerdict { state: String, counts: String },
+    #[error("the label {0:?} has a guard, which a DFA cannot have")]
+    Guard(String),
     #[error("no start marker, and no state reaches all others; pass --initial STATE")]
     NoInitial,
     #[error("no start marker, and both {0:?} and {1:?} reach all states; pass --initial STATE")]

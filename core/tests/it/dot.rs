@@ -207,6 +207,56 @@ fn drawn_acceptors_are_read() {
     assert!(accepts(&partial.model, "x") && !accepts(&partial.model, "x x"));
 }
 
+/// Three states in a row, as FlexFringe writes them, with the words that end in the middle one.
+fn flexfringe(ending: &str, edge: &str) -> String {
+    format!(
+        "digraph DFA {{ 0 [label=\"root\" shape=box]; I -> 0;
+        0 [ label=\"0 #7 fin: 0:1 , \n path: 1:4 , 0:2 , \" , style=filled];
+        0 -> 4 [label=\"{edge}\" , penwidth=2];
+        4 [ label=\"4 #6 fin: {ending}\n path: 1:2 , \" ];
+        4 -> 9 [label=\"{edge}\"];
+        9 [ label=\"9 #2 fin: \n path: 1:2 , \" ]; }}"
+    )
+}
+
+#[test]
+fn a_flexfringe_state_accepts_if_accepted_words_end_in_it() {
+    for (ending, edge, input) in [
+        ("1:4 , ", "go ", "go"),
+        ("0:0 , 1:4 , ", "go 12", "go"),
+        ("true:4 , ", "7 ", "7"),
+        ("1:4 , ", "GET/a,b ", "GET/a,b"),
+    ] {
+        for kind in [None, Some(Kind::Dfa), Some(Kind::Rfsa)] {
+            let document = format::read(&flexfringe(ending, edge), &options(kind, None)).unwrap();
+            let verdict = |length| accepts(&document.model, &format!("{input} ").repeat(length));
+            assert_eq!([0, 1, 2, 3].map(verdict), [false, true, false, false], "{ending} {edge}");
+            assert!(document.assumptions.is_empty());
+        }
+    }
+}
+
+#[test]
+fn a_flexfringe_model_that_is_no_dfa_is_refused() {
+    for counts in ["0:1 , 1:3", "2:4", "1:many"] {
+        let error = read(&flexfringe(&format!("{counts} , "), "go ")).unwrap_err();
+        assert_eq!(error.cause, Cause::UnclearVerdict { state: "4".into(), counts: counts.into() });
+    }
+    let guarded = r"go \nsize >= 3";
+    let error = read(&flexfringe("1:4 , ", guarded)).unwrap_err();
+    assert_eq!(error.cause, Cause::Guard(guarded.into()));
+}
+
+#[test]
+fn an_acceptor_without_a_known_mark_of_acceptance_gets_a_note() {
+    let notes =
+        |text: &str| format::read(text, &options(Some(Kind::Dfa), None)).unwrap().assumptions;
+    let note = ["assuming that the language is empty, since no state is marked as accepting"];
+    assert_eq!(notes("digraph { q [color=green]; p -> q [label=a] }"), note);
+    assert_eq!(notes(&flexfringe("0:4 , ", "go ")), note);
+    assert!(notes("digraph { kind=dfa; p -> q [label=a] }").is_empty());
+}
+
 #[test]
 fn the_initial_state_is_never_guessed() {
     let cycle = r#"digraph { a -> b [label="i/0"] b -> a [label="i/1"] }"#;

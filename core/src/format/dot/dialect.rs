@@ -5,8 +5,8 @@
 
 use std::borrow::Cow;
 
-use super::label;
 use super::parser::{Edge, Graph, Look, Node, Shape};
+use super::{flexfringe, label};
 use crate::automata::{Id, Input, Kind, Output, State};
 use crate::format::draft::{Draft, DraftState, Transition};
 use crate::format::error::{Cause, Problem};
@@ -30,13 +30,18 @@ pub fn interpret(mut graph: Graph, asked: Option<Kind>) -> Result<Draft, Problem
         graph: &graph,
         labels: (graph.labels.iter().map(|text| label::plain(text, mealy))).collect(),
         literal: declared.is_some(),
+        flexfringe: false,
         states: Vec::new(),
     };
     let starts = reader.find_states(&mut edges);
+    reader.flexfringe = !reader.literal
+        && asked.is_none_or(Kind::is_acceptor)
+        && reader.state_nodes().any(|(_, node)| reader.final_counts(node).is_some());
     let (kind, offset) = match (declared, asked) {
         (Some(declared), _) => declared,
         (None, Some(Kind::Rfsa)) => (Kind::Dfa, graph.offset),
         (None, Some(kind)) => (kind, graph.offset),
+        (None, None) if reader.flexfringe => (Kind::Dfa, graph.offset),
         (None, None) => (reader.infer_kind(&edges, accepts)?, graph.offset),
     };
     let mut draft = Draft::new(kind, offset);
@@ -53,6 +58,11 @@ pub fn interpret(mut graph: Graph, asked: Option<Kind>) -> Result<Draft, Problem
     }
     reader.add_states(&mut draft)?;
     reader.add_transitions(&mut draft, &edges)?;
+    let rejects_all = draft.states.iter().all(|state| state.output == Output::REJECT);
+    if kind.is_acceptor() && rejects_all && !reader.literal {
+        // Its tool may mark acceptance in a way that is not known here.
+        draft.assume("the language is empty, since no state is marked as accepting", "");
+    }
     Ok(draft)
 }
 
@@ -64,6 +74,8 @@ struct Reader<'a> {
     graph: &'a Graph<'a>,
     labels: Vec<Cow<'a, str>>,
     literal: bool,
+    /// Whether the labels are those of an acceptor from FlexFringe.
+    flexfringe: bool,
     /// For each node, its state. Start markers and captions have none.
     states: Vec<Option<State>>,
 }
@@ -71,6 +83,10 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn label(&self, look: Look) -> &str {
         look.label.map_or("", |index| &self.labels[index as usize])
+    }
+
+    fn final_counts(&self, node: &Node) -> Option<&str> {
+        flexfringe::final_counts(self.label(node.look))
     }
 
     fn name(&self, node: usize) -> String {
@@ -154,6 +170,13 @@ impl Reader<'_> {
         for (index, node) in self.state_nodes() {
             let output = match draft.kind {
                 Kind::Mealy => Output::NONE,
+                Kind::Dfa if self.flexfringe && !is_accepting(node.look) => {
+                    let counts = self.final_counts(node).unwrap_or_default();
+                    flexfringe::verdict(counts).ok_or_else(|| {
+                        let counts = format!("{:.60}", counts.trim_matches([' ', ',']));
+                        Cause::UnclearVerdict { state: self.name(index), counts }.at(node.offset)
+                    })?
+                }
                 Kind::Dfa | Kind::Rfsa => Output::verdict(is_accepting(node.look)),
                 Kind::Moore => {
                     let text = node.look.label.map(|_| self.label(node.look));
@@ -241,6 +264,11 @@ impl Reader<'_> {
 
     /// Reads an input, or a list of them.
     fn inputs(&self, draft: &mut Draft, text: &str, offset: usize) -> Result<Meaning, Problem> {
+        if self.flexfringe {
+            let guard = || Cause::Guard(text.to_owned()).at(offset);
+            let name = label::symbol(flexfringe::symbol(text).ok_or_else(guard)?);
+            return Ok(vec![(Some(draft.input(&name, offset)?), Output::NONE)]);
+        }
         let lines = label::lines(text).into_iter();
         let mut items: Vec<&str> = lines.flat_map(label::items).collect();
         if self.literal || items.is_empty() {

@@ -1,9 +1,10 @@
 //! Models as Graphviz DOT.
 //!
 //! Reading goes from text to tokens (`lexer`), to nodes and edges (`parser`), to states and
-//! transitions (`dialect`, with `label` for the text on them).
+//! transitions (`dialect`, with `label` and `flexfringe` for the text on them).
 
 mod dialect;
+mod flexfringe;
 mod label;
 mod lexer;
 mod parser;
