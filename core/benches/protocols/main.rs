@@ -1,7 +1,7 @@
 //! What the default learner and tester cost, and how often they end right.
 //!
 //! `MYHILL_CORPUS=DIR cargo bench -p myhill-core --bench protocols [-- PART...]`, where a part is
-//! `corpus`, `others`, `small`, `from`, `resets` or `large`. All but `large` run by default.
+//! `corpus`, `more`, `others`, `small`, `from`, `resets` or `large`. All but `large` run by default.
 
 #[path = "../../tests/it/corpus.rs"]
 mod corpus;
@@ -160,6 +160,30 @@ fn corpus() {
     println!("with an exact teacher: {:.2} times below the peer", geometric_mean(&exact_gains));
 }
 
+/// Further protocol models, which hide their states better. ASML's are left out, and so is one with
+/// 171 states, since they would take most of the time.
+fn more() {
+    const SEEDS: u64 = 11;
+    let (mut wholes, mut right) = (Vec::new(), 0);
+    for (cells, text) in corpus::table("more", "reference.tsv") {
+        if cells[0].starts_with("asml/") || cells[0].contains("jsse-12.0.2_client") {
+            continue;
+        }
+        let model = read_model(&text);
+        let runs: Vec<_> =
+            (0..SEEDS).map(|seed| Trial { seed, ..Trial::default() }.run(&model)).collect();
+        right += runs.iter().filter(|run| run.first.is_some()).count();
+        wholes.push(median(runs.iter().map(|run| run.whole.total() as f64)));
+    }
+    let runs = wholes.len() * SEEDS as usize;
+    println!(
+        "{} more models: whole run {:.0}, right {right}/{runs} ({:.1}%)",
+        wholes.len(),
+        geometric_mean(&wholes),
+        100.0 * right as f64 / runs as f64
+    );
+}
+
 fn others() {
     for name in ["redis", "sqlite", "uboot", "json-number", "mqtt", "mqtt-two-clients", "ftp"] {
         row(name, &read_model(&corpus::file("../systems", &format!("{name}.dot"))));
@@ -255,8 +279,9 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() {
     let asked: Vec<String> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
-    let parts: [(&str, fn()); 6] = [
+    let parts: [(&str, fn()); 7] = [
         ("corpus", corpus),
+        ("more", more),
         ("others", others),
         ("small", small),
         ("from", from),
