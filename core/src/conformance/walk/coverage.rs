@@ -3,7 +3,7 @@
 use crate::automata::{Id, Input, Machine};
 use crate::query::Tree;
 
-/// Past so many pairs, several share a counter.
+/// The most counters of pairs, to bound memory. Beyond, several pairs share one.
 const MAX_PAIRS: usize = 1 << 24;
 
 pub(super) struct Coverage {
@@ -47,7 +47,7 @@ impl Coverage {
         self.transitions[transition].into()
     }
 
-    /// How much there is left to learn from `input` after a `previous` transition.
+    /// A weight for `input` after a `previous` transition, which falls as that pair is tried.
     pub fn novelty(&self, previous: usize, input: Input) -> f64 {
         (0.5 + f64::from(self.pairs[self.slot(previous, input)])).powi(-2)
     }

@@ -1,4 +1,4 @@
-//! What a walker knows of a hypothesis: its ways, its weights and its separators.
+//! What a walker knows of a hypothesis: its shortest paths, its weights and its separators.
 
 use rand::distr::weighted::WeightedIndex;
 use rustc_hash::FxHashMap;
@@ -6,10 +6,11 @@ use rustc_hash::FxHashMap;
 use crate::automata::{Id, Input, Machine, Output, SplittingTree, State, Word};
 use crate::query::Tree;
 
-/// Up to so many states, ways from every state are kept. Beyond, a walk starts with a reset.
+/// The most states for which paths from every state are kept, which takes quadratic memory. In a
+/// larger machine each walk starts with a reset.
 const MAX_ROUTED: usize = 1000;
-/// How fast a transition's weight falls with the number of its like: in its state, on its input,
-/// and anywhere.
+/// A transition's weight is divided by these powers of the number of transitions with its output
+/// and target: in its state, on its input, and anywhere.
 const RARITY: [f64; 3] = [0.8, 0.55, 0.25];
 /// Factors on the weight of a transition as a walk's goal. Little can be seen behind a sink.
 const GOAL_INTO_SINK: f64 = 0.35;
@@ -17,8 +18,8 @@ const GOAL_IN_SINK: f64 = 0.04;
 /// The factor on a step into a sink, or to "don't care": it ends the chain.
 const STEP_INTO_SINK: f64 = 0.08;
 
-/// For each state, the one before it on a shortest way from one source, and that way's length.
-type Ways = Vec<Option<(State, u32)>>;
+/// For each state, the one before it on a shortest path from one source, and that path's length.
+type Paths = Vec<Option<(State, u32)>>;
 
 pub(super) struct Map<'a> {
     pub machine: &'a Machine,
@@ -26,25 +27,25 @@ pub(super) struct Map<'a> {
     pub identifiers: Vec<Vec<Word>>,
     pub sinks: Vec<bool>,
     /// For each transition: whether "don't care" is all that has been seen behind it.
-    pub misuses: Vec<bool>,
+    pub dont_care: Vec<bool>,
     /// For each transition, its weight as a goal.
-    pub goals: Vec<f64>,
-    pub by_goal: WeightedIndex<f64>,
+    pub goal_weights: Vec<f64>,
+    pub goal_distribution: WeightedIndex<f64>,
     /// For each transition, its share among its state's as a step.
-    pub steps: Vec<f64>,
-    ways: Vec<Option<Ways>>,
+    pub step_weights: Vec<f64>,
+    paths: Vec<Option<Paths>>,
 }
 
 impl<'a> Map<'a> {
     pub fn new(machine: &'a Machine, tree: &Tree) -> Self {
         let sinks: Vec<bool> = machine.states().map(|q| machine.is_sink(q)).collect();
-        let misuses = misuses(machine, tree);
+        let dont_care = dont_care_transitions(machine, tree);
         let (mut goals, mut steps) = (rarities(machine, &sinks), Vec::new());
         for q in machine.states() {
             for a in machine.inputs() {
                 let t = machine.transition(q, a);
                 let (goal, step) = match (sinks[q.index()], sinks[machine.target(q, a).index()]) {
-                    _ if misuses[t] => (GOAL_IN_SINK, STEP_INTO_SINK),
+                    _ if dont_care[t] => (GOAL_IN_SINK, STEP_INTO_SINK),
                     (true, _) => (GOAL_IN_SINK, 1.0),
                     (_, true) => (GOAL_INTO_SINK, STEP_INTO_SINK),
                     _ => (1.0, 1.0),
@@ -62,21 +63,21 @@ impl<'a> Map<'a> {
             identifiers: machine.states().map(|q| separators.identifier(q)).collect(),
             separators,
             sinks,
-            misuses,
-            by_goal: WeightedIndex::new(&goals).expect("positive weights"),
-            goals,
-            steps,
-            ways: vec![None; machine.len()],
+            dont_care,
+            goal_distribution: WeightedIndex::new(&goals).expect("positive weights"),
+            goal_weights: goals,
+            step_weights: steps,
+            paths: vec![None; machine.len()],
         }
     }
 
     /// Whether a transition leads to where there is nothing more to see.
     pub fn is_dead_end(&self, state: State, input: Input) -> bool {
         self.sinks[self.machine.target(state, input).index()]
-            || self.misuses[self.machine.transition(state, input)]
+            || self.dont_care[self.machine.transition(state, input)]
     }
 
-    /// The length of a shortest word from one state to another that avoids misuse.
+    /// The length of a shortest word from one state to another that avoids "don't care".
     pub fn distance(&mut self, from: State, to: State) -> Option<usize> {
         if from == to {
             return Some(0);
@@ -84,20 +85,20 @@ impl<'a> Map<'a> {
         if from != State::INITIAL && self.machine.len() > MAX_ROUTED {
             return None;
         }
-        let ways = self.ways[from.index()]
-            .get_or_insert_with(|| search(self.machine, &self.misuses, from));
-        ways[to.index()].map(|(.., steps)| steps as usize)
+        let paths = self.paths[from.index()]
+            .get_or_insert_with(|| search(self.machine, &self.dont_care, from));
+        paths[to.index()].map(|(.., steps)| steps as usize)
     }
 
     /// The states after each input of such a word. Empty if there is none.
-    pub fn way(&mut self, from: State, mut to: State) -> Vec<State> {
+    pub fn path(&mut self, from: State, mut to: State) -> Vec<State> {
         let mut states = vec![to; self.distance(from, to).unwrap_or(0)];
         for state in states.iter_mut().rev() {
             *state = to;
-            (to, _) = self.ways[from.index()]
+            (to, _) = self.paths[from.index()]
                 .as_ref()
-                .and_then(|ways| ways[to.index()])
-                .expect("on the way");
+                .and_then(|paths| paths[to.index()])
+                .expect("on the path");
         }
         states
     }
@@ -119,14 +120,14 @@ fn rarities(machine: &Machine, sinks: &[bool]) -> Vec<f64> {
     transitions().map(rarity).collect()
 }
 
-/// For each transition: whether some word first leaves those with a definite answer by it, and ends
-/// in "don't care". A hypothesis does as it likes there, so its shortest ways may be misuse.
-fn misuses(machine: &Machine, tree: &Tree) -> Vec<bool> {
-    let mut misuses = vec![false; machine.len() * machine.input_count()];
+/// For each transition: whether it is the first, in some word that ends in "don't care", that no
+/// word with a definite answer takes. A hypothesis is arbitrary there, so tests avoid it.
+fn dont_care_transitions(machine: &Machine, tree: &Tree) -> Vec<bool> {
+    let mut dont_care = vec![false; machine.len() * machine.input_count()];
     let unanswerable: Vec<_> =
         tree.edges(0).filter(|edge| tree.output(edge.2) == Output::DONT_CARE).collect();
     if unanswerable.is_empty() {
-        return misuses;
+        return dont_care;
     }
     let states = tree.fold(machine);
     let transitions = |node| {
@@ -134,7 +135,7 @@ fn misuses(machine: &Machine, tree: &Tree) -> Vec<bool> {
             .filter_map(|node| tree.parent(node))
             .map(|(parent, a)| machine.transition(states[parent.index()], a))
     };
-    let mut safe = misuses.clone();
+    let mut safe = dont_care.clone();
     for (.., node) in tree.edges(0).filter(|edge| tree.output(edge.2).is_definite()) {
         transitions(node).for_each(|t| safe[t] = true);
     }
@@ -142,22 +143,22 @@ fn misuses(machine: &Machine, tree: &Tree) -> Vec<bool> {
         .into_iter()
         .filter_map(|(.., node)| transitions(node).filter(|&t| !safe[t]).last())
     {
-        misuses[t] = true;
+        dont_care[t] = true;
     }
-    misuses
+    dont_care
 }
 
-fn search(machine: &Machine, avoided: &[bool], from: State) -> Ways {
-    let mut ways = vec![None; machine.len()];
+fn search(machine: &Machine, avoided: &[bool], from: State) -> Paths {
+    let mut paths = vec![None; machine.len()];
     let mut queue = std::collections::VecDeque::from([(from, 0)]);
     while let Some((q, steps)) = queue.pop_front() {
         for a in machine.inputs().filter(|&a| !avoided[machine.transition(q, a)]) {
             let target = machine.target(q, a);
-            if target != from && ways[target.index()].is_none() {
-                ways[target.index()] = Some((q, steps + 1));
+            if target != from && paths[target.index()].is_none() {
+                paths[target.index()] = Some((q, steps + 1));
                 queue.push_back((target, steps + 1));
             }
         }
     }
-    ways
+    paths
 }

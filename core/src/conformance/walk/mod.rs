@@ -98,7 +98,7 @@ impl Walk {
             let stage = if dont_care { budget.min(2.0 * spent + 100.0) } else { budget };
             let mut walker = self.walker(&machine, observations);
             while spent < stage {
-                walker.lateness = spent / (spent + HALF_LATE * pairs);
+                walker.exploration = spent / (spent + HALF_LATE * pairs);
                 let longest = longest_chain(observations, reset_cost, spent);
                 let (mut tests, mut planned) = (Vec::new(), spent);
                 while tests.len() < observations.batch_size() && planned < stage {

@@ -1,46 +1,46 @@
 //! Tests for a whole-word system, where only the end of a word is seen.
 
 use rand::RngExt;
-use rand::seq::{IndexedRandom, IteratorRandom};
+use rand::seq::IteratorRandom;
 
 use super::steps::Walker;
 use crate::automata::{Id, State, Word, random};
 
-/// The chance of a roundabout way to the goal, which may end in another state of the system.
-const DETOUR: f64 = 0.3;
-/// The chance of a swarm walk.
-const SWARM: f64 = 0.15;
-/// The mean lengths of the steps after the goal; each is as likely.
-const MEAN_STEPS: [f64; 4] = [0.5, 2.0, 2.0, 8.0];
-/// The chance that a step avoids dead ends.
-const CAUTION: f64 = 0.9;
+/// The chance of random steps before the path to the goal. They may end in another state of the
+/// system than the shortest path does.
+const PREFIX_CHANCE: f64 = 0.3;
+/// The chance of a swarm walk after the goal.
+const SWARM_CHANCE: f64 = 0.15;
+/// The mean number of random steps, before the goal and after it.
+const MEAN_STEPS: f64 = 3.0;
+/// The chance that a step avoids dead ends. It is below 1 so that every word stays possible.
+const AVOID_DEAD_END: f64 = 0.9;
 
 impl Walker<'_> {
     /// A word that takes one transition and a few steps, and ends so that its verdict would change
-    /// had the transition led to some other state, the *ghost*.
+    /// had the transition led to a random `alternative` state.
     ///
-    /// Behind a transition that the hypothesis takes for a dead end, the steps avoid the ghost's.
-    /// So the tests vary the words of the rarer verdict.
+    /// If the transition leads to a sink, the steps are those that keep the alternative out of dead
+    /// ends. So the tests vary the words of the rarer verdict.
     pub(super) fn word(&mut self) -> Word {
         let machine = self.map.machine;
         let Some((source, input)) = self.goal(false) else {
             return self.finish();
         };
-        if self.rng.random_bool(DETOUR) {
-            self.roam(State::INITIAL, 3.0);
+        if self.rng.random_bool(PREFIX_CHANCE) {
+            self.random_steps(State::INITIAL);
         }
         self.travel(source);
         self.push(input);
-        if self.rng.random_bool(SWARM) {
+        if self.rng.random_bool(SWARM_CHANCE) {
             self.swarm(input, false);
         }
-        let ghost = State::new(self.rng.random_range(0..machine.len()));
-        let guide = if self.map.sinks[self.state.index()] { ghost } else { self.state };
-        let mean = *MEAN_STEPS.choose(self.rng).expect("some means");
-        let end = self.roam(guide, mean);
-        let other = if guide == ghost { end } else { ghost };
+        let alternative = State::new(self.rng.random_range(0..machine.len()));
+        let guide = if self.map.sinks[self.state.index()] { alternative } else { self.state };
+        let end = self.random_steps(guide);
+        let other = if guide == alternative { end } else { alternative };
         for input in self.map.separators.separator(self.state, other).unwrap_or_default() {
-            if self.map.misuses[machine.transition(self.state, input)] {
+            if self.map.dont_care[machine.transition(self.state, input)] {
                 break;
             }
             self.push(input);
@@ -49,11 +49,11 @@ impl Walker<'_> {
     }
 
     /// Random steps that mostly keep `guide` out of dead ends. Returns where they take it.
-    fn roam(&mut self, mut guide: State, mean: f64) -> State {
+    fn random_steps(&mut self, mut guide: State) -> State {
         let machine = self.map.machine;
-        for _ in 0..random::length(self.rng, mean) {
+        for _ in 0..random::length(self.rng, MEAN_STEPS) {
             let alive = machine.inputs().filter(|&a| !self.map.is_dead_end(guide, a));
-            let input = alive.choose(self.rng).filter(|_| self.rng.random_bool(CAUTION));
+            let input = alive.choose(self.rng).filter(|_| self.rng.random_bool(AVOID_DEAD_END));
             let input = input.unwrap_or_else(|| random::input(self.rng, machine.input_count()));
             self.push(input);
             guide = machine.target(guide, input);
