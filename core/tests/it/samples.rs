@@ -83,6 +83,8 @@ fn a_word_that_was_saved_as_a_number_is_named() {
         ("a0,+\n\n1E+15,-", 3, "1E+15"),
         ("0 1,+\n1 1,+\n1.1e+21,-", 3, "1.1e+21"),
         (",+\n10.0,-\n1.0,+\n1e+16,-", 2, "10.0"),
+        ("101,+\n\"1,101\",-", 2, "1,101"),
+        ("1;+\n10.110.001;-", 2, "10.110.001"),
     ] {
         let error = read(text).unwrap_err();
         assert_eq!((error.line, error.cause), (line, Cause::MangledNumber(word.into())));
@@ -92,6 +94,7 @@ fn a_word_that_was_saved_as_a_number_is_named() {
 #[test]
 fn a_language_of_numbers_is_read_as_it_is() {
     assert_eq!(shown("1E+10,+\n1E+,-"), "-1.E.+ +1.E.+.1.0");
+    assert_eq!(shown("200 404,+\n200,-"), "-200 +200.404");
     assert_eq!(shown("1.0,+\n1.,-"), "-1.. +1...0");
     assert_eq!(shown("1 E + 1 0,+\nE,-"), "-E +1.E.+.1.0");
 }

@@ -37,8 +37,8 @@ pub(super) fn read(text: &str, draft: &mut Draft) -> Result<(), ReadError> {
     add(rows, draft, |word| word.split_inclusive(|_| true).collect())
 }
 
-/// The first word that a spreadsheet or a data frame has turned into `1.01011E+11` or `101.0`.
-/// Samples of a language of numbers have such words too, but also others with a `+` or without `.0`.
+/// The first word that a spreadsheet or a data frame has turned into `1.01011E+11`, `101.0` or
+/// `1,101`. Samples of a language of numbers have such words too, but also ill-formed ones.
 fn mangled_number(rows: &[Row]) -> Option<&Row> {
     let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|c| c.is_ascii_digit());
     let is_scientific = |row: &Row| {
@@ -54,6 +54,15 @@ fn mangled_number(rows: &[Row]) -> Option<&Row> {
     let mut words = rows.iter().filter(|row| !row.word.is_empty());
     if words.clone().all(|row| is_float(row) || is_scientific(row)) {
         return words.next();
+    }
+    // A plain blank does not count, since it separates letters such as `200 404`.
+    let is_grouped = |row: &Row| {
+        let mut groups = row.word.split([',', '.', '\'', '\u{a0}', '\u{202f}']);
+        groups.next().is_some_and(|first| first.len() <= 3 && is_digits(first))
+            && groups.all(|group| group.len() == 3 && is_digits(group))
+    };
+    if words.clone().all(is_grouped) {
+        return words.find(|row| !is_digits(&row.word));
     }
     let mut with_plus = words.filter(|row| row.word.contains('+'));
     with_plus.clone().all(is_scientific).then(|| with_plus.next())?
