@@ -1,7 +1,7 @@
 //! Tests for a whole-word system, where only the end of a word is seen.
 
 use rand::RngExt;
-use rand::seq::IteratorRandom;
+use rand::seq::{IndexedRandom, IteratorRandom};
 
 use super::steps::Walker;
 use crate::automata::{Id, State, Word, random};
@@ -11,8 +11,8 @@ use crate::automata::{Id, State, Word, random};
 const PREFIX_CHANCE: f64 = 0.3;
 /// The chance of a swarm walk after the goal.
 const SWARM_CHANCE: f64 = 0.15;
-/// The mean number of random steps, before the goal and after it.
-const MEAN_STEPS: f64 = 3.0;
+/// The mean numbers of random steps after the goal; each is as likely.
+const MEAN_STEPS: [f64; 4] = [0.5, 2.0, 2.0, 8.0];
 /// The chance that a step avoids dead ends. It is below 1 so that every word stays possible.
 const AVOID_DEAD_END: f64 = 0.9;
 
@@ -28,7 +28,7 @@ impl Walker<'_> {
             return self.finish();
         };
         if self.rng.random_bool(PREFIX_CHANCE) {
-            self.random_steps(State::INITIAL);
+            self.random_steps(State::INITIAL, 3.0);
         }
         self.travel(source);
         self.push(input);
@@ -37,7 +37,8 @@ impl Walker<'_> {
         }
         let alternative = State::new(self.rng.random_range(0..machine.len()));
         let guide = if self.map.sinks[self.state.index()] { alternative } else { self.state };
-        let end = self.random_steps(guide);
+        let mean = *MEAN_STEPS.choose(self.rng).expect("some means");
+        let end = self.random_steps(guide, mean);
         let other = if guide == alternative { end } else { alternative };
         for input in self.map.separators.separator(self.state, other).unwrap_or_default() {
             if self.map.dont_care[machine.transition(self.state, input)] {
@@ -49,9 +50,9 @@ impl Walker<'_> {
     }
 
     /// Random steps that mostly keep `guide` out of dead ends. Returns where they take it.
-    fn random_steps(&mut self, mut guide: State) -> State {
+    fn random_steps(&mut self, mut guide: State, mean: f64) -> State {
         let machine = self.map.machine;
-        for _ in 0..random::length(self.rng, MEAN_STEPS) {
+        for _ in 0..random::length(self.rng, mean) {
             let alive = machine.inputs().filter(|&a| !self.map.is_dead_end(guide, a));
             let input = alive.choose(self.rng).filter(|_| self.rng.random_bool(AVOID_DEAD_END));
             let input = input.unwrap_or_else(|| random::input(self.rng, machine.input_count()));
