@@ -1,7 +1,7 @@
 //! Runs under noise, kills and cancellation, and what the store costs.
 //!
-//! `cargo bench --bench faults -- [PART [RUNS]]`, where the part is `corpus`, `proxy`, `kills`,
-//! `cancel`, `overhead` or `resume`. The first needs `MYHILL_CORPUS`, and the next four
+//! `cargo bench --bench faults -- [PART [RUNS]]`, where the part is `corpus`, `findings`, `proxy`,
+//! `kills`, `cancel`, `overhead` or `resume`. The first two need `MYHILL_CORPUS`, and the next four
 //! redis-server.
 
 mod corpus;
@@ -13,8 +13,9 @@ mod support;
 /// A part's name, its usual number of runs, and the part itself.
 type Part = (&'static str, u64, fn(u64));
 
-const PARTS: [Part; 6] = [
+const PARTS: [Part; 7] = [
     ("corpus", 5, corpus::run),
+    ("findings", 20, corpus::findings),
     ("proxy", 32, proxy::run),
     ("kills", 100, interruptions::kills),
     ("cancel", 50, interruptions::cancel),

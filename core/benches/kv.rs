@@ -7,14 +7,13 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 
 use cpu_time::ProcessTime;
-use myhill_core::Rng;
+use myhill_core::acceptance::OracleName;
 use myhill_core::automata::{Kind, Model, random};
-use myhill_core::conformance::Exact;
 use myhill_core::experiment::Experiment;
 use myhill_core::format::dot;
 use myhill_core::learn::LearnerName;
-use myhill_core::query::Observations;
 use myhill_core::simulation::Simulation;
+use myhill_core::{Rng, Settings};
 use rand::SeedableRng;
 
 fn target(kind: Kind, states: usize) -> Model {
@@ -23,14 +22,12 @@ fn target(kind: Kind, states: usize) -> Model {
 
 fn seconds(target: &Model) -> f64 {
     let started = ProcessTime::now();
-    let experiment = Experiment {
-        learner: LearnerName::Kv,
-        setup: Default::default(),
-        oracle: &mut Exact::sampled(&target.automaton, Rng::seed_from_u64(0)),
-        offered: &mut |_, _| {},
-    };
-    let mut system = Simulation::new(target, target.automaton.kind());
-    let outcome = experiment.run(&mut Observations::new(&mut system).uncached());
+    let oracles = vec![OracleName::ExactSampled];
+    let settings =
+        Settings { learner: LearnerName::Kv, oracles, no_cache: true, ..Settings::default() };
+    let mut experiment = Experiment::new(&settings);
+    experiment.standards.target = Some(&target.automaton);
+    let outcome = experiment.run_on(&mut Simulation::new(target, target.automaton.kind()));
     assert_eq!(outcome.model.unwrap().automaton.states(), target.automaton.states());
     started.elapsed().as_secs_f64()
 }

@@ -6,14 +6,13 @@
 #[path = "../tests/it/corpus.rs"]
 mod corpus;
 
-use myhill_core::Rng;
-use myhill_core::automata::{Automaton, Kind, Machine, Model};
-use myhill_core::check::mutants::{Mutation, Noisy};
-use myhill_core::check::{self, Check, Report, Verdict};
-use myhill_core::conformance::{OracleName, Setup};
+use myhill_core::acceptance::{Acceptance, Goal, OracleName};
+use myhill_core::automata::{Automaton, Machine, Model};
+use myhill_core::check::mutants::{Mishap, Mutation, Unreliable, noise};
+use myhill_core::check::{self, Report, Verdict};
 use myhill_core::format::{Document, dot};
-use myhill_core::query::{Observations, System};
-use myhill_core::simulation::Simulation;
+use myhill_core::query::Executor;
+use myhill_core::{Rng, Settings};
 use rand::SeedableRng;
 use strum::VariantArray;
 
@@ -26,13 +25,12 @@ fn corpus() -> Vec<(String, Model)> {
     corpus::table("protocols", "reference.tsv").into_iter().map(model).collect()
 }
 
-fn check(model: &Model, system: &Machine, oracles: &[OracleName], noise: f64, seed: u64) -> Report {
-    let interface = Simulation::new(model, Kind::Mealy).interface().clone();
-    let mut system = Noisy::new(system, interface, noise, Rng::seed_from_u64(seed));
-    let setup = Setup { seed, ..Setup::default() };
-    let stages = check::stages(oracles, &setup).expect("no exact oracle");
-    let check = Check { model, stages, requirements: &[] };
-    check.run(&mut Observations::new(&mut system))
+fn check(model: &Model, system: &Machine, oracles: &[OracleName], rate: f64, seed: u64) -> Report {
+    let noise = noise([(Mishap::Wrong, rate)]);
+    let mut system = Unreliable::new(system, model, Rng::seed_from_u64(seed), noise);
+    let settings = Settings { seed, oracles: oracles.to_vec(), ..Settings::default() };
+    let acceptance = Acceptance::new(Goal::Check, &settings, Default::default());
+    check::check(model, acceptance.expect("no exact oracle"), &mut Executor::new(&mut system))
 }
 
 /// The results for one sort of mutant.

@@ -13,14 +13,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use cpu_time::ThreadTime;
-use myhill_core::Rng;
 use myhill_core::automata::{Automaton, Id, Kind, Machine, Output, State, random};
-use myhill_core::conformance::Walk;
 use myhill_core::experiment::{Experiment, Statistics};
 use myhill_core::format::samples;
+use myhill_core::learn::LearnerName;
 use myhill_core::learn::incomplete::{Encoding, Search};
-use myhill_core::learn::{LearnerName, Setup};
-use myhill_core::query::{Interface, Observations, Reply, Request, Sort, System, Take, in_turn};
+use myhill_core::query::Executor;
+use myhill_core::sul::{Interface, Pool, Reply, Request, Sort, Take, in_turn};
+use myhill_core::{Rng, Settings};
 use rand::{RngExt, SeedableRng};
 
 /// The mean seconds and worklist items of L* with blanks by learned size, as its authors report them.
@@ -70,22 +70,20 @@ fn learn(text: &str, learner: LearnerName, search: Search) -> Run {
     let start = ThreadTime::now();
     let samples = samples::read(text).expect("a file of samples");
     let mut system = samples.system(Kind::Dfa);
-    let mut observations = Observations::new(&mut system);
+    let mut executor = Executor::new(&mut system);
     if learner == LearnerName::Auto {
-        samples.reveal(&mut observations).expect("nothing stops it");
+        samples.reveal(&mut executor).expect("nothing stops it");
     }
     let items = Arc::new(AtomicUsize::new(0));
     let counter = items.clone();
     let count = move |line: &str| {
         counter.fetch_add(line.starts_with("worklist item").into(), Relaxed);
     };
-    let experiment = Experiment {
-        learner: learner.choose(observations.interface(), true).expect("it learns DFAs"),
-        setup: Setup { search, explain: Some(Arc::new(count)), ..Setup::default() },
-        oracle: &mut samples.oracle(),
-        offered: &mut |_, _| {},
-    };
-    let outcome = experiment.run(&mut observations);
+    let settings = Settings { learner, search, ..Settings::default() };
+    let mut experiment =
+        Experiment { explain: Some(Arc::new(count)), ..Experiment::new(&settings) };
+    experiment.standards.teacher = Some(Box::new(samples.oracle()));
+    let outcome = experiment.run(&mut executor);
     Run {
         seconds: start.elapsed().as_secs_f64(),
         states: outcome.model.expect("nothing stops it").automaton.states(),
@@ -251,12 +249,12 @@ impl Protocol {
     }
 }
 
-impl System for Protocol {
+impl Pool for Protocol {
     fn interface(&self) -> &Interface {
         &self.interface
     }
 
-    fn run(&mut self, batch: &[Request], take: Take) {
+    fn run_batch(&mut self, batch: &[Request], take: Take) {
         let verdict = |request: &Request| Ok(self.machine.answer(State::INITIAL, &request.word));
         in_turn(batch, take, |request| Reply::verdict(request, verdict(request)))
     }
@@ -277,13 +275,8 @@ fn protocols() {
             let run = |seed| {
                 let start = ThreadTime::now();
                 let mut protocol = Protocol::new(states, 4, &mut Rng::seed_from_u64(seed));
-                let experiment = Experiment {
-                    learner,
-                    setup: Setup::default(),
-                    oracle: &mut Walk::new(&Default::default()),
-                    offered: &mut |_, _| {},
-                };
-                let outcome = experiment.run(&mut Observations::new(&mut protocol));
+                let settings = Settings { learner, ..Settings::default() };
+                let outcome = Experiment::new(&settings).run_on(&mut protocol);
                 let model = outcome.model.expect("nothing stops it");
                 let right =
                     matches!(&model.automaton, Automaton::Machine(dfa) if protocol.is_met_by(dfa));

@@ -1,15 +1,15 @@
 //! Labelled words that stand in for a system, and for its oracle.
 
+use crate::acceptance::Oracle;
 use crate::automata::{Automaton, Kind, Word};
-use crate::conformance::{Guarantee, Oracle};
+use crate::conformance::Guarantee;
 use crate::format::samples::Samples;
-use crate::query::{
-    Interface, Observations, Phase, Reply, Request, Sort, Stop, System, Take, in_turn,
-};
+use crate::query::{Executor, Stop};
+use crate::sul::{Interface, Pool, Reply, Request, Sort, Take, in_turn};
 
 impl Samples {
     /// A whole-word system that answers with the labels. `kind` is DFA or RFSA.
-    pub fn system(&self, kind: Kind) -> impl System {
+    pub fn system(&self, kind: Kind) -> impl Pool {
         let interface = Interface {
             dont_care: true,
             ..Interface::new(kind, Sort::WholeWord, self.inputs().clone())
@@ -24,11 +24,10 @@ impl Samples {
 
     /// Asks for every labelled word. A learner that starts from all of them is far faster than one
     /// that must find them by queries, so `auto` does this first.
-    pub fn reveal(&self, observations: &mut Observations) -> Result<(), Stop> {
-        observations.set_phase(Phase::Learning);
+    pub fn reveal(&self, executor: &mut Executor) -> Result<(), Stop> {
         self.words().chunks(1024).try_for_each(|chunk| {
             let words = chunk.iter().map(|(word, _)| word.clone()).collect();
-            observations.members(words).map(drop)
+            executor.members(words).map(drop)
         })
     }
 }
@@ -38,12 +37,12 @@ struct Lookup<'a> {
     interface: Interface,
 }
 
-impl System for Lookup<'_> {
+impl Pool for Lookup<'_> {
     fn interface(&self) -> &Interface {
         &self.interface
     }
 
-    fn run(&mut self, batch: &[Request], take: Take) {
+    fn run_batch(&mut self, batch: &[Request], take: Take) {
         let reply =
             |request: &Request| Reply::verdict(request, Ok(self.samples.verdict(&request.word)));
         in_turn(batch, take, reply)
@@ -53,7 +52,7 @@ impl System for Lookup<'_> {
 impl Oracle for &Samples {
     fn counterexample(
         &mut self,
-        _: &mut Observations,
+        _: &mut Executor,
         hypothesis: &Automaton,
     ) -> Result<Option<Word>, Stop> {
         let mut words = self.words().iter();

@@ -1,7 +1,7 @@
 //! A model that stands in for a system.
 
-use crate::automata::{Automaton, Id, Input, Kind, Machine, Model, Output, State};
-use crate::query::{Fault, Interface, Reply, Request, Sort, Stepwise, System, Take, in_turn};
+use crate::automata::{Automaton, Id, Kind, Machine, Model, Output, State};
+use crate::sul::{Interface, Pool, Reply, Request, Sort, Take, in_turn};
 
 /// Answers as a model does. An acceptor is a whole-word system, and a transducer a stepwise one.
 #[derive(Clone, Debug)]
@@ -55,16 +55,15 @@ impl<'a> Simulation<'a> {
     }
 }
 
-impl System for Simulation<'_> {
+impl Pool for Simulation<'_> {
     fn interface(&self) -> &Interface {
         &self.interface
     }
 
-    fn run(&mut self, batch: &[Request], take: Take) {
+    fn run_batch(&mut self, batch: &[Request], take: Take) {
         match self.automaton {
             Automaton::Machine(machine) if self.interface.sort == Sort::Stepwise => {
-                let mut running = Running { machine, state: &mut self.state };
-                in_turn(batch, take, |request| running.serve(request, &[]));
+                in_turn(batch, take, |request| step_through(machine, &mut self.state, request));
             }
             Automaton::Machine(dfa) => {
                 let mut ends = reach_all(dfa, batch).into_iter();
@@ -92,22 +91,21 @@ fn reach_all(machine: &Machine, batch: &[Request]) -> Vec<State> {
     states
 }
 
-struct Running<'a> {
-    machine: &'a Machine,
-    state: &'a mut State,
-}
-
-impl Stepwise for Running<'_> {
-    #[inline]
-    fn reset(&mut self) -> Result<Output, Fault> {
-        *self.state = State::INITIAL;
-        Ok(self.machine.label(State::INITIAL))
+/// Runs a request by the numbers of its symbols, which is far faster than by their names.
+#[inline]
+fn step_through(machine: &Machine, state: &mut State, request: &Request) -> Reply {
+    let mut reply = Reply { outputs: Vec::with_capacity(request.word.len()), ..Reply::default() };
+    if request.resume.is_none() {
+        (*state, reply.first) = (State::INITIAL, machine.label(State::INITIAL));
     }
-
-    #[inline]
-    fn step(&mut self, input: Input) -> Result<Output, Fault> {
-        let output = self.machine.output(*self.state, input);
-        *self.state = self.machine.target(*self.state, input);
-        Ok(output)
+    for (index, &input) in request.word.iter().enumerate() {
+        let output = machine.output(*state, input);
+        *state = machine.target(*state, input);
+        reply.outputs.push(output);
+        if request.ends_at(index, output, &[]) {
+            break;
+        }
     }
+    reply.sent = reply.outputs.len();
+    reply
 }

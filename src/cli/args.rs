@@ -7,9 +7,10 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use strum::VariantNames;
 
 use super::Failure;
+use crate::Settings;
+use crate::acceptance::{Finding, OracleName};
 use crate::automata::Kind;
-use crate::conformance::OracleName;
-use crate::job::{Job, JobFile, Learn, Subject, read_text};
+use crate::job::{Job, JobFile, Subject, add_commands, read_text};
 
 /// Parses one of an enum's names, and lists them in the help.
 pub(super) fn one_of<T>() -> impl TypedValueParser<Value = T>
@@ -43,14 +44,7 @@ pub(super) struct SystemArgs {
 impl SystemArgs {
     /// Reads the file that was named. `initial` is a simulated model's initial state.
     pub fn load(&self, initial: Option<&str>) -> Result<Job, Failure> {
-        let job = |path: &Path, subject| Job {
-            name: path.display().to_string(),
-            subject,
-            learn: Learn::default(),
-            limits: Default::default(),
-            properties: Vec::new(),
-            from: None,
-        };
+        let job = |path: &Path, subject| Job::new(path.display(), subject);
         match (&self.job, &self.simulate, &self.samples) {
             (Some(path), ..) => JobFile::load(path).map_err(|invalid| {
                 let is_other = path.is_file() && path.extension().is_none_or(|end| end != "toml");
@@ -64,6 +58,11 @@ impl SystemArgs {
             (.., Some(path)) => Ok(job(path, Subject::Samples { text: read_text(path)? })),
             _ => Err(Failure::usage("a declared system exists only on a daemon")),
         }
+    }
+
+    /// Gives findings their commands, with the job file as the user named it.
+    pub fn add_commands(&self, findings: &mut [Finding]) {
+        self.job.iter().for_each(|path| add_commands(findings, &path.to_string_lossy()));
     }
 }
 
@@ -102,7 +101,7 @@ pub(super) struct TestingArgs {
 
 impl TestingArgs {
     /// Puts the flags that were given into the settings.
-    pub fn apply(&self, learn: &mut Learn) {
+    pub fn apply(&self, learn: &mut Settings) {
         learn.kind = self.kind.or(learn.kind);
         if !self.oracles.is_empty() {
             learn.oracles.clone_from(&self.oracles);

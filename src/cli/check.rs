@@ -8,11 +8,12 @@ use super::output::{check_writable, print, print_json, say, write_file};
 use super::progress::Progress;
 use super::remote::{self, DaemonArgs};
 use super::{Exit, Failure};
+use crate::Settings;
 use crate::automata::Model;
 use crate::check::{Report, Verdict};
 use crate::format::{self, Document};
-use crate::job::{Duration, Hooks, Job, Learn, Limits, Subject, check};
-use crate::report::html::Page;
+use crate::job::{Duration, Hooks, Job, Limits, Outside, Subject, check_offline, read_text};
+use crate::report::html::{self, Page};
 use crate::report::junit;
 use crate::report::picture::Picture;
 use crate::report::text::{self, Files};
@@ -77,7 +78,7 @@ impl Args {
     }
 
     /// Puts the flags that were given into the settings.
-    fn apply(&self, learn: &mut Learn, limits: &mut Limits) {
+    fn apply(&self, learn: &mut Settings, limits: &mut Limits) {
         self.testing.apply(learn);
         limits.time = self.max_time.map(Duration).or(limits.time);
     }
@@ -87,25 +88,50 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
     for path in args.junit.iter().chain(&args.html) {
         check_writable(path)?;
     }
+    // However this run ends, the report of an earlier one must not pass for its own.
+    withdraw(&args, "the check has not finished")?;
+    check(&args).or_else(|failure| withdraw(&args, &failure.message).and(Err(failure)))
+}
+
+/// Replaces the reports that an earlier check left by ones that say why there is no result.
+fn withdraw(args: &Args, why: &str) -> Result<(), Failure> {
+    let files = Files { model: &args.against.to_string_lossy(), job: None };
+    let reports = [
+        (&args.junit, junit::MARK, junit::not_run(why, files)),
+        (&args.html, html::MARK, html::not_run(why)),
+    ];
+    for (path, mark, text) in reports {
+        let is_report =
+            |path: &&PathBuf| path.is_file() && read_text(path).is_ok_and(|old| old.contains(mark));
+        path.iter().filter(is_report).try_for_each(|path| write_file(path, &text))?;
+    }
+    Ok(())
+}
+
+fn check(args: &Args) -> Result<Exit, Failure> {
     let reading = ReadingArgs { kind: args.testing.kind, initial: args.initial.clone() };
     let document = reading.read(&args.against)?;
     let progress = Progress::start()?;
-    let report = match args.offline {
-        true => check::run_offline(&args.job()?, &document.model)?,
+    let mut report = match args.offline {
+        true => check_offline(&args.job()?, &document.model)?,
         false if args.remote.daemon.is_some() => {
-            check_on_daemon(&args, &document.model, &progress.hooks)?
+            check_on_daemon(args, &document.model, &progress.hooks)?
         }
-        false => check::run(args.job()?, &document.model, &progress.hooks)?,
+        false => args
+            .job()?
+            .resolve(Some(&document.model))?
+            .check(&progress.hooks, Outside::default())?,
     };
     let cancelled = progress.hooks.monitor.is_cancelled();
     drop(progress);
     if let Some(error) = report.error.as_ref().filter(|_| !cancelled) {
         say(&format!("error: {error}"));
     }
-    deliver(&args, &document, &report)?;
+    args.system.add_commands(&mut report.findings);
+    deliver(args, &document, &report)?;
     Ok(match report.verdict {
         Verdict::Same => Exit::Done,
-        Verdict::Different | Verdict::Violated => Exit::Different,
+        Verdict::Different | Verdict::Violated | Verdict::Unreliable => Exit::Different,
         Verdict::Unfinished if cancelled => Exit::Interrupted,
         Verdict::Unfinished => Exit::Unfinished,
     })

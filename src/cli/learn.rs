@@ -4,18 +4,17 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::args::{SystemArgs, TestingArgs, one_of};
-use super::model::{Format, dot_to_json};
-use super::output::{check_writable, print, print_json, say, write_file};
+use super::model::{Format, check_replaceable, dot_to_json};
+use super::output::{print, print_json, say, write_file};
 use super::overwrite::is_same_file;
 use super::progress::Progress;
 use super::remote::{self, DaemonArgs};
 use super::summary::summary;
 use super::{Exit, Failure};
+use crate::Settings;
 use crate::daemon::proto::JobSpec;
 use crate::format;
-use crate::job::{
-    Duration, Hooks, Job, Learn, Limits, Plan, Report, Start, Status, Target, read_text,
-};
+use crate::job::{Duration, Hooks, Job, Limits, Outside, Report, Start, Status, read_text};
 use crate::learn::LearnerName;
 use crate::store::Store;
 
@@ -54,6 +53,10 @@ pub(super) struct Args {
     /// Store nothing and count every query; for simulations
     #[arg(long)]
     no_cache: bool,
+
+    /// Learn the whole model even if the system breaks a property
+    #[arg(long)]
+    keep_going: bool,
 
     /// Show each step of a table learner
     #[arg(long)]
@@ -108,11 +111,12 @@ impl Args {
     }
 
     /// Puts the flags that were given into the settings.
-    fn apply(&self, learn: &mut Learn, limits: &mut Limits) {
+    fn apply(&self, learn: &mut Settings, limits: &mut Limits) {
         self.testing.apply(learn);
         learn.learner = self.learner.unwrap_or(learn.learner);
         learn.no_cache |= self.no_cache;
         learn.explain |= self.explain;
+        learn.keep_going |= self.keep_going;
         learn.search.budget = self.budget.unwrap_or(learn.search.budget);
         limits.time = self.max_time.map(Duration).or(limits.time);
         limits.resets = self.max_resets.or(limits.resets);
@@ -124,14 +128,20 @@ impl Args {
 pub(super) fn run(mut args: Args) -> Result<Exit, Failure> {
     args.output.take_if(|path| path.as_os_str() == "-");
     if let Some(path) = &args.output {
-        if matches!(Format::of(path), Some(Format::Svg | Format::Png | Format::Html)) {
-            return Err(Failure::usage(format!(
-                "a model is written as DOT or JSON; learn with -o model.dot, then run: \
-                 myhill show model.dot -o {}",
+        if !matches!(Format::of(path), Some(Format::Dot | Format::Json))
+            && path.extension().is_some()
+        {
+            let drawn = format!(
+                "; learn with -o model.dot, then run: myhill show model.dot -o {}",
                 path.display()
+            );
+            return Err(Failure::usage(format!(
+                "{}: a model is written as DOT (.dot, .gv) or JSON (.json){}",
+                path.display(),
+                Format::of(path).map_or("", |_| &drawn)
             )));
         }
-        check_writable(path)?;
+        check_replaceable(path)?;
     }
     let progress = Progress::start()?;
     let report = match args.remote.daemon {
@@ -142,7 +152,9 @@ pub(super) fn run(mut args: Args) -> Result<Exit, Failure> {
     match report {
         Ok(report) => deliver(&args, report),
         Err(failure) if args.json && failure.exit == Exit::Unfinished => {
-            print_json(&serde_json::json!({ "status": Status::Failed, "error": failure.message }))?;
+            print_json(
+                &serde_json::json!({ "status": Status::Failed, "error": failure.message, "findings": [] }),
+            )?;
             Err(failure)
         }
         Err(failure) => Err(failure),
@@ -153,8 +165,7 @@ fn learn(args: &Args, hooks: &Hooks) -> Result<Report, Failure> {
     let job = args.job()?;
     let start =
         args.reuse.map_or(if args.resume { Start::Resume } else { Start::Afresh }, Start::Reuse);
-    let target = Target::open(&job)?;
-    Ok(Plan::new(&job, &target, hooks)?.stored(Store::open_default, start)?.run())
+    Ok(job.resolve(None)?.learn(Store::open_default, start, hooks, Outside::default())?)
 }
 
 fn learn_on_daemon(args: &Args, hooks: &Hooks) -> Result<Report, Failure> {
@@ -174,6 +185,7 @@ fn learn_on_daemon(args: &Args, hooks: &Hooks) -> Result<Report, Failure> {
 /// Puts the model where it belongs, and tells the user how the run went.
 fn deliver(args: &Args, mut report: Report) -> Result<Exit, Failure> {
     let done = report.status == Status::Done;
+    args.system.add_commands(&mut report.findings);
     let mut lines = summary(&report);
     let in_store = || {
         let run = report.run.filter(|_| !done && args.remote.daemon.is_none())?;
@@ -203,18 +215,19 @@ fn deliver(args: &Args, mut report: Report) -> Result<Exit, Failure> {
     if report.run.is_some() && !matches!(report.status, Status::Done | Status::Violated) {
         lines.push("The answers so far are kept; --resume goes on from them.".to_owned());
     }
-    if let Some(word) = report.witness.as_ref().filter(|word| !word.is_empty()) {
-        lines.push(format!("The inputs that show it: {}", word.join(" ")));
+    if report.status == Status::Violated {
+        lines.push("--keep-going learns the whole model in spite of it.".to_owned());
     }
     if let Some(error) = report.error.as_ref().filter(|_| report.status != Status::Cancelled) {
         lines.insert(0, format!("error: {error}"));
     }
     say(&lines.join("\n"));
     written.map(|()| match report.status {
+        Status::Cancelled => Exit::Interrupted,
+        _ if report.findings.iter().any(|finding| !finding.expected) => Exit::Different,
         Status::Done => Exit::Done,
         Status::Violated => Exit::Different,
         Status::Limited | Status::Failed => Exit::Unfinished,
-        Status::Cancelled => Exit::Interrupted,
     })
 }
 

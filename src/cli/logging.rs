@@ -1,9 +1,11 @@
 //! The log on stderr, and the transcript.
 
-use std::fs::OpenOptions;
+use std::fs::{File, OpenOptions, Permissions};
 use std::io::{self, IsTerminal, Write};
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::PathBuf;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
@@ -45,12 +47,8 @@ impl Args {
         let log = fmt::layer().with_writer(|| Stderr).with_ansi(colour);
         let mut layers = vec![self.formatted(log, Targets::new().with_default(self.log))];
         if let Some(path) = &self.transcript {
-            // It holds whatever the inputs do, passwords too.
-            let file = OpenOptions::new().append(true).create(true).mode(0o600).open(path);
-            let file = file.map_err(|error| {
-                Failure::usage(format!("cannot write {}: {error}", path.display()))
-            })?;
-            let transcript = fmt::layer().with_writer(file).with_ansi(false);
+            let transcript = Mutex::new(Transcript::open(path)?);
+            let transcript = fmt::layer().with_writer(transcript).with_ansi(false);
             let transcript = transcript.with_level(false).with_thread_names(true);
             let wanted = Targets::new().with_target(TRANSCRIPT, LevelFilter::TRACE);
             layers.push(self.formatted(transcript, wanted));
@@ -69,6 +67,47 @@ impl Args {
             Format::Text => layer.with_filter(wanted).boxed(),
             Format::Json => layer.json().with_filter(wanted).boxed(),
         }
+    }
+}
+
+/// Why the transcript could not be written, and the switch that then stops the run.
+static FAILURE: OnceLock<String> = OnceLock::new();
+pub(super) static CANCEL: OnceLock<Arc<AtomicBool>> = OnceLock::new();
+
+/// The end of a command whose transcript has a gap.
+pub(super) fn transcript_failure() -> Option<Failure> {
+    FAILURE.get().map(Failure::unfinished)
+}
+
+struct Transcript(File, PathBuf);
+
+impl Transcript {
+    /// It holds whatever the inputs do, passwords too, so only its owner may read it.
+    fn open(path: &Path) -> Result<Self, Failure> {
+        let open = || {
+            let file = OpenOptions::new().append(true).create(true).mode(0o600).open(path)?;
+            if file.metadata()?.is_file() {
+                file.set_permissions(Permissions::from_mode(0o600))?;
+            }
+            Ok(Self(file, path.to_owned()))
+        };
+        open().map_err(|error: io::Error| {
+            Failure::usage(format!("cannot write {}: {error}", path.display()))
+        })
+    }
+}
+
+impl Write for Transcript {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        if let Err(error) = self.0.write_all(line) {
+            FAILURE.get_or_init(|| format!("cannot write {}: {error}", self.1.display()));
+            CANCEL.get().inspect(|cancel| cancel.store(true, Ordering::Relaxed));
+        }
+        Ok(line.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 

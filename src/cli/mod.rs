@@ -37,7 +37,7 @@ struct Cli {
     logging: logging::Args,
 }
 
-const EXIT_CODES: &str = "Exit codes: 0 done, or the same; 1 different, or a property broken; \
+const EXIT_CODES: &str = "Exit codes: 0 done, or the same; 1 different, or a finding; \
     2 bad usage or a bad file; 3 could not finish; 130 interrupted";
 
 #[derive(Debug, Subcommand)]
@@ -115,6 +115,7 @@ pub fn main() -> ExitCode {
         .map_or(Ok(()), |(_, arguments)| overwrite::check(arguments))
         .and_then(|()| cli.logging.start())
         .and_then(|()| run(cli.command));
+    let result = logging::transcript_failure().map_or(result, Err);
     let exit = result.unwrap_or_else(|failure| {
         output::say(&format!("error: {}", failure.message));
         failure.exit

@@ -6,7 +6,7 @@ use clap::ValueEnum;
 
 use super::Failure;
 use super::args::one_of;
-use super::output::say;
+use super::output::{check_writable, say};
 use crate::automata::{Kind, Output};
 use crate::format::{self, Cause, Document, ReadOptions};
 use crate::job::read_text;
@@ -79,6 +79,27 @@ impl ReadingArgs {
             say(&format!("note: {}: {note}", path.display()));
         }
         Ok(document)
+    }
+}
+
+/// Fails now unless a model can be written to `path`, and would replace nothing but another model.
+pub(super) fn check_replaceable(path: &Path) -> Result<(), Failure> {
+    check_writable(path)?;
+    if !path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0) {
+        return Ok(());
+    }
+    // One that lacks only its initial state or some transitions is a model all the same.
+    let read = |text: String| {
+        format::read(&text, &Default::default()).map(drop).map_err(|error| error.cause)
+    };
+    match read_text(path).map(read) {
+        Ok(Ok(()) | Err(Cause::NoInitial | Cause::UnclearInitial(..) | Cause::Partial { .. })) => {
+            Ok(())
+        }
+        _ => Err(Failure::usage(format!(
+            "{} is not a model, and would be overwritten; remove it or choose another name",
+            path.display()
+        ))),
     }
 }
 

@@ -9,7 +9,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::flag;
 
 use super::output::{SCREEN, say};
-use super::{Exit, Failure};
+use super::{Exit, Failure, logging};
 use crate::job::{Event, Hooks};
 use crate::query::Monitor;
 
@@ -28,7 +28,8 @@ impl Progress {
         let exit = Exit::Interrupted as i32;
         flag::register_conditional_shutdown(SIGINT, exit, monitor.cancel_flag())
             .map_err(Failure::unfinished)?;
-        for signal in [SIGINT, SIGTERM, SIGHUP] {
+        logging::CANCEL.get_or_init(|| monitor.cancel_flag());
+        for signal in [SIGINT, SIGTERM].into_iter().chain((!is_ignored(SIGHUP)).then_some(SIGHUP)) {
             flag::register(signal, monitor.cancel_flag()).map_err(Failure::unfinished)?;
         }
         let watched = monitor.clone();
@@ -53,6 +54,17 @@ impl Progress {
             Event::Hypothesis(..) => {}
         });
         Ok(Self { bar, hooks: Hooks { monitor, events } })
+    }
+}
+
+/// Whether the process was started with a signal ignored, as `nohup` does it.
+#[expect(unsafe_code, reason = "no safe interface reads a signal's disposition")]
+fn is_ignored(signal: i32) -> bool {
+    // SAFETY: zero is valid for every field, and without a new action the call only fills them in.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action) == 0
+            && action.sa_sigaction == libc::SIG_IGN
     }
 }
 

@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::model::{Format, ReadingArgs, draw};
+use super::model::{Format, ReadingArgs, check_replaceable, draw};
 use super::output::{check_writable, print, write_file};
 use super::{Exit, Failure};
 use crate::format::{Document, dot, json};
 use crate::job::{self, read_text};
+use crate::report::findings;
 use crate::report::html::Page;
 use crate::report::picture::Picture;
 use crate::report::text;
@@ -45,8 +46,10 @@ pub(super) fn run(mut args: Args) -> Result<Exit, Failure> {
     if args.run.is_some() && format != Format::Html {
         return Err(Failure::usage("--run is for an HTML page, such as -o report.html"));
     }
-    if let Some(path) = &args.output {
-        check_writable(path)?;
+    match (&args.output, format) {
+        (Some(path), Format::Dot | Format::Json) => check_replaceable(path)?,
+        (Some(path), _) => check_writable(path)?,
+        (None, _) => {}
     }
     let document = &args.reading.read(&args.model)?;
     let run = args.run.as_deref().map(read_run).transpose()?;
@@ -60,7 +63,11 @@ pub(super) fn run(mut args: Args) -> Result<Exit, Failure> {
                 title: &args.model.to_string_lossy(),
                 document,
                 picture: Picture::new(document, None),
-                findings: Vec::new(),
+                findings: run
+                    .iter()
+                    .flat_map(|run| &run.findings)
+                    .flat_map(findings::describe)
+                    .collect(),
                 run: run.as_ref(),
             };
             draw(page, format)?

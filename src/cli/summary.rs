@@ -1,9 +1,9 @@
 //! The end of a run, in words.
 
+use crate::acceptance::Repair;
 use crate::conformance::Guarantee;
 use crate::job::{Report, Status};
-use crate::query::Repair;
-use crate::report::{bill, count, kind_name};
+use crate::report::{bill, count, findings, kind_name, text};
 
 /// How many repaired words are listed, and how much of each. `--json` has it all.
 const REPAIRS_SHOWN: usize = 10;
@@ -23,6 +23,7 @@ pub(super) fn summary(report: &Report) -> Vec<String> {
         ));
         lines.push(format!("Cost: {spent}."));
         lines.push(backing(report));
+        lines.extend(statistics.counted.map(text::counted));
         match (statistics.minimal, statistics.lower_bound) {
             (Some(true), _) => lines.push("No smaller DFA agrees with the answers.".to_owned()),
             (Some(false), Some(bound)) => lines.push(format!(
@@ -34,13 +35,16 @@ pub(super) fn summary(report: &Report) -> Vec<String> {
     } else {
         lines.push(format!("Stopped after {spent}."));
     }
-    // In a failed run, what was taken for noise may have been the cause.
-    let overcome = report.status != Status::Failed;
+    // In a failed run or beside a finding, what was taken for noise may be something else.
+    let overcome = report.status != Status::Failed && report.findings.is_empty();
     if overcome && statistics.retries > 0 {
         lines.push(format!("Faults: {} sent again.", count(statistics.retries, "word")));
     }
     if overcome && !statistics.repaired.is_empty() {
         lines.extend(repairs(&statistics.repaired));
+    }
+    for finding in &report.findings {
+        lines.extend(["", text::plain(&findings::describe(finding)).trim_end()].map(str::to_owned));
     }
     lines.extend(report.warnings.iter().map(|warning| format!("warning: {warning}")));
     lines

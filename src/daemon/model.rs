@@ -82,7 +82,7 @@ pub fn compare(
     request: proto::CompareModelsRequest,
 ) -> Result<proto::CompareModelsResponse, Error> {
     let settings = proto::Learn { kind: request.kind, ..proto::Learn::default() };
-    let crate::job::Learn { kind, .. } = json::read(&settings, Form::Settings)?;
+    let crate::Settings { kind, .. } = json::read(&settings, Form::Settings)?;
     let read = |field, text| {
         format::read(text, &ReadOptions { kind, initial: None })
             .map_err(|error| Error::invalid(field, error))

@@ -9,7 +9,7 @@ use super::access::Caller;
 use super::error::Error;
 use super::json::{self, Form};
 use super::proto::{self, job_spec::Subject as Named};
-use crate::job::{Job, JobFile, Learn, Limits, Subject};
+use crate::job::{Job, JobFile, Limits, Played, Subject};
 
 const MAX_NAME: usize = 4096;
 
@@ -41,6 +41,10 @@ impl Policy {
                 None => continue,
             };
             let job = JobFile::load(&path).map_err(|error| error.message)?;
+            job.clone().resolve(None).map_err(|error| match error.key.is_empty() {
+                true => error.message,
+                false => format!("{}: {error}", path.display()),
+            })?;
             if systems.insert(name.clone(), Job { name, ..job }).is_some() {
                 return Err(format!("{}: another file declares this name", path.display()));
             }
@@ -143,14 +147,7 @@ fn confine<T: Copy + Ord + serde::Serialize>(
 
 /// The spec's settings, laid over those of its declared system or over the defaults.
 fn resolve(spec: &proto::JobSpec, declared: Option<&Job>) -> Result<Job, Error> {
-    let blank = Job {
-        name: "the job".to_owned(),
-        subject: Subject::Brought,
-        learn: Learn::default(),
-        limits: Limits::default(),
-        properties: Vec::new(),
-        from: None,
-    };
+    let blank = Job::new("the job", Subject::Played(Played::default()));
     let mut tables = serde_json::to_value(declared.unwrap_or(&blank)).map_err(Error::internal)?;
     overlay(&mut tables, json::to_json(spec, Form::Settings)?);
     let config = tables.pointer_mut("/described/config").map(Value::take);
@@ -173,6 +170,12 @@ fn resolve(spec: &proto::JobSpec, declared: Option<&Job>) -> Result<Job, Error> 
             Subject::Simulated { dot, initial }
         }
         Some(Named::Samples(proto::Samples { text })) => Subject::Samples { text },
+        Some(Named::Client(proto::ClientSystem {
+            inputs,
+            whole_word,
+            dont_care,
+            final_outputs,
+        })) => Subject::Played(Played { inputs, whole_word, dont_care, final_outputs }),
         _ => job.subject,
     };
     Ok(job)

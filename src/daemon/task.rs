@@ -10,13 +10,10 @@ use super::error::Error;
 use super::json;
 use super::policy::Policy;
 use super::proto::{self, JobState, job_spec::Subject as Named};
-use crate::automata::Model;
+use crate::acceptance::Finding;
 use crate::check::{self, Verdict};
-use crate::conformance::Oracle;
-use crate::job::check::{Plan as CheckPlan, agree_on_kind};
-use crate::job::{Hooks, Invalid, Job, Plan, Report, Start, Status, Target};
-use crate::query::System;
-use crate::store::{Identity, Store};
+use crate::job::{Hooks, Invalid, Outside, Report, Resolved, Start, Status};
+use crate::store::Store;
 
 /// How long a client may take for one answer, unless the job says otherwise.
 const CLIENT_TIMEOUT: Duration = Duration::from_secs(300);
@@ -25,11 +22,7 @@ const CLIENT_TIMEOUT: Duration = Duration::from_secs(300);
 pub struct Task {
     spec: Arc<proto::JobSpec>,
     caller: Caller,
-    job: Job,
-    /// The system, unless the clients are.
-    target: Option<Target>,
-    /// The model, if the job is a check.
-    against: Option<Model>,
+    job: Resolved,
     timeout: Duration,
 }
 
@@ -100,43 +93,28 @@ impl Outcome {
 
 impl Task {
     pub fn new(spec: &Arc<proto::JobSpec>, caller: Caller, policy: &Policy) -> Result<Self, Error> {
-        let mut job = policy.admit(spec, caller)?;
-        let against = spec.against.as_deref().map(|text| {
-            let document = job.learn.read_model(text, None);
-            let document = document.map_err(|error| Invalid::at("against", error))?;
-            agree_on_kind(&mut job, &document.model)
-        });
-        let against = against.transpose().map_err(|invalid| blame(spec, invalid))?;
-        if against.is_some() && spec.reuse.is_some() {
+        let job = policy.admit(spec, caller)?;
+        if spec.against.is_some() && spec.reuse.is_some() {
             return Err(Error::invalid("reuse", "a check never uses stored answers"));
         }
-        let target = match spec.subject {
-            Some(Named::Client(_)) => Ok(None),
-            _ => Target::open(&job).map(Some),
-        };
-        let target = target.map_err(|invalid| blame(spec, invalid))?;
+        let against = spec.against.as_deref().map(|text| job.read_model(text, None)).transpose();
+        let job = (against.map_err(|error| Invalid::at("against", error)))
+            .and_then(|against| job.resolve(against.as_ref().map(|document| &document.model)))
+            .map_err(|invalid| blame(spec, invalid))?;
         let timeout = spec.client_timeout.map_or(Ok(CLIENT_TIMEOUT), Duration::try_from);
         let timeout = timeout.ok().filter(|timeout| !timeout.is_zero());
         let timeout = timeout
             .ok_or_else(|| Error::invalid("client_timeout", "the timeout must be above 0"))?;
-        Ok(Self { spec: spec.clone(), caller, job, target, against, timeout })
+        Ok(Self { spec: spec.clone(), caller, job, timeout })
     }
 
-    /// Checks all that can be checked without sending anything.
-    pub fn needs(&self) -> Result<Needs, Error> {
-        let (hooks, roster) = (Hooks::default(), Roster::default());
-        let planned = match &self.against {
-            Some(model) => self.plan_check(model, &hooks, &roster).map(drop),
-            None => self.plan(&hooks, &roster).map(drop),
-        };
-        planned.map_err(|invalid| blame(&self.spec, invalid))?;
-        let blueprint = self.target.as_ref().and_then(Target::blueprint);
-        let mut resources = blueprint.map(|blueprint| blueprint.resources()).unwrap_or_default();
+    pub fn needs(&self) -> Needs {
+        let mut resources = self.job.resources();
         if let Some(Named::Declared(name)) = &self.spec.subject {
             resources.push(format!("declared:{name}"));
         }
-        let roles = Roles { system: self.target.is_none(), oracle: self.spec.client_oracle };
-        Ok(Needs { resources, roles })
+        let system = matches!(self.spec.subject, Some(Named::Client(_)));
+        Needs { resources, roles: Roles { system, oracle: self.spec.client_oracle } }
     }
 
     /// Runs as job `id`. Learning starts from the answers that the store has under that number.
@@ -154,64 +132,31 @@ impl Task {
             }
             blame(&self.spec, invalid)
         };
-        if let Some(model) = &self.against {
-            let report = self.plan_check(model, hooks, roster).map_err(refuse)?.run();
+        let (Roles { system, oracle }, timeout) = (self.needs().roles, self.timeout);
+        let outside = Outside {
+            pool: system.then(|| {
+                Box::new(ClientSystem::new(&self.job, roster, &hooks.monitor, timeout)) as _
+            }),
+            teacher: oracle.then(|| Box::new(ClientOracle { roster, timeout }) as _),
+        };
+        if self.job.is_check() {
+            let mut report = self.job.check(hooks, outside).map_err(refuse)?;
+            self.redact(&mut report.findings);
             return Outcome::of_check(report, hooks.monitor.is_cancelled());
         }
         let start = Start::Own { id, reuse: self.spec.reuse };
-        let plan =
-            self.plan(hooks, roster).and_then(|plan| plan.stored(|| Ok(store.clone()), start));
-        Outcome::of_learning(plan.map_err(refuse)?.run())
+        let mut report =
+            self.job.learn(|| Ok(store.clone()), start, hooks, outside).map_err(refuse)?;
+        self.redact(&mut report.findings);
+        Outcome::of_learning(report)
     }
 
-    fn plan<'b>(&'b self, hooks: &'b Hooks, roster: &'b Roster) -> Result<Plan<'b>, Invalid> {
-        let job = &self.job;
-        let mut oracles = match (&self.target, self.spec.client_oracle) {
-            (Some(target), false) => return Plan::new(job, target, hooks),
-            (_, true) if job.learn.oracles.is_empty() => Vec::new(),
-            (Some(target), true) => target.oracles(job)?,
-            (None, _) => job.learn.build_oracles(None)?,
-        };
-        oracles.extend(self.client_oracle(roster));
-        let (system, identity) = self.system(hooks, roster)?;
-        Plan::with_system(job, system, oracles, identity, hooks)
-    }
-
-    fn plan_check<'b>(
-        &'b self,
-        model: &'b Model,
-        hooks: &'b Hooks,
-        roster: &'b Roster,
-    ) -> Result<CheckPlan<'b>, Invalid> {
-        let job = &self.job;
-        let mut stages = match (&self.target, self.spec.client_oracle) {
-            (Some(target), false) => return CheckPlan::new(job, target, model, hooks),
-            (target, _) => job.learn.stages(target.as_ref().and_then(Target::simulated))?,
-        };
-        stages.extend(self.client_oracle(roster));
-        CheckPlan::with_system(job, self.system(hooks, roster)?.0, stages, model, hooks)
-    }
-
-    fn client_oracle<'b>(&self, roster: &'b Roster) -> Option<Box<dyn Oracle + 'b>> {
-        let oracle = ClientOracle { roster, timeout: self.timeout };
-        self.spec.client_oracle.then(|| Box::new(oracle) as _)
-    }
-
-    fn system<'b>(
-        &'b self,
-        hooks: &'b Hooks,
-        roster: &'b Roster,
-    ) -> Result<(Box<dyn System + 'b>, Option<Identity>), Invalid> {
-        let job = &self.job;
-        Ok(match (&self.target, &self.spec.subject) {
-            (Some(target), _) => (target.system(job, hooks), target.identity(job)),
-            (None, Some(Named::Client(played))) => {
-                let system = ClientSystem::new(played, job, roster, &hooks.monitor, self.timeout)?;
-                let identity = system.identity();
-                (Box::new(system), Some(identity))
-            }
-            (None, _) => unreachable!("any other subject has a target"),
-        })
+    /// A guest hears how the operator's program ended, and not what it wrote or where it is.
+    fn redact(&self, findings: &mut [Finding]) {
+        for finding in findings.iter_mut().filter(|_| self.caller == Caller::Guest) {
+            finding.detail = finding.detail.take().map(|detail| detail.lines().take(1).collect());
+            finding.command = None;
+        }
     }
 }
 

@@ -1,15 +1,17 @@
 //! Job files.
 
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::mistake::{explain, point, span};
-use super::{Invalid, Job, Learn, Limits, Subject};
+use super::{Invalid, Job, Limits, Subject};
+use crate::Settings;
+use crate::acceptance::Expected;
 use crate::adapters::config;
-use crate::check::Property;
+use crate::property::Property;
 
 /// The largest job, model or sample file.
 const MAX_FILE_BYTES: u64 = 1 << 30;
@@ -33,11 +35,23 @@ pub struct JobFile {
     /// Which answers mean accept, reject and don't care.
     pub verdicts: config::Verdicts,
     /// How to learn.
-    pub learn: Learn,
+    pub learn: Settings,
     /// When to give up.
     pub limits: Limits,
     /// Rules that the system must keep.
     pub properties: Vec<Property>,
+    /// Findings that are known, and so are reported without failing the run.
+    pub expected: Vec<Expected>,
+}
+
+/// A job file's path as the user gave it, and its text.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Origin(PathBuf, String);
+
+impl Origin {
+    pub(super) fn point(&self, invalid: &Invalid) -> Invalid {
+        point(&self.0, &self.1, span(&self.1, &invalid.key), &invalid.message)
+    }
 }
 
 /// The text of a file that a user named, without a byte-order mark.
@@ -61,7 +75,7 @@ pub fn read_text(path: &Path) -> Result<String, Invalid> {
 }
 
 impl JobFile {
-    /// Reads a job file, and checks all that it says of the system.
+    /// Reads a job file. What it says of the system is checked when the job is resolved.
     pub fn load(path: &Path) -> Result<Job, Invalid> {
         // The parser keeps the CRs of a multi-line string, and would hand them to the system.
         let text = read_text(path)?.replace("\r\n", "\n");
@@ -73,9 +87,9 @@ impl JobFile {
         let directory = name.parent().unwrap_or(&name);
         let directory = directory.canonicalize().unwrap_or_else(|_| directory.to_owned());
         let name = directory.join(name.file_name().unwrap_or_default()).display().to_string();
-        let job = file.into_job(name, &directory);
-        job.validate()
-            .map_err(|invalid| point(path, &text, span(&text, &invalid.key), &invalid.message))?;
+        let origin = Some(Origin(path.to_owned(), text));
+        let job = Job { origin, ..file.into_job(name, &directory) };
+        job.check_settings().map_err(|invalid| job.point(invalid))?;
         Ok(job)
     }
 
@@ -92,16 +106,11 @@ impl JobFile {
             learn,
             limits,
             properties,
+            expected,
         } = self;
         let config =
             Box::new(config::Config { system, server, inputs, reply, outputs, reset, verdicts });
-        Job {
-            name,
-            subject: Subject::Described { config, directory: directory.to_owned() },
-            learn,
-            limits,
-            properties,
-            from: None,
-        }
+        let subject = Subject::Described { config, directory: directory.to_owned() };
+        Job { learn, limits, properties, expected, ..Job::new(name, subject) }
     }
 }

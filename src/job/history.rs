@@ -1,8 +1,11 @@
 //! Which stored run a job continues, draws on, or begins.
 
 use super::{Hooks, Invalid, Report, Status};
-use crate::query::{Cost, Interface, Journal};
-use crate::store::{self, Identity, Run, RunJournal, Store, Stored};
+use crate::adapters::{Renaming, renaming};
+use crate::query::Evidence;
+use crate::store::{self, Entry, Identity, Run, RunJournal, Store};
+use crate::sul::Interface;
+use crate::traces::{Journal, Traces};
 
 /// What a run starts from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -23,10 +26,9 @@ pub enum Start {
     },
 }
 
-/// A run that is ready to take observations, and those that it has.
-pub struct History {
-    pub(super) journal: RunJournal,
-    pub(super) stored: Stored,
+/// A run that is ready to take traces.
+pub(super) struct History {
+    pub journal: RunJournal,
     store: Store,
     /// Whether the run held answers before this process took it up.
     resumed: bool,
@@ -39,7 +41,7 @@ impl From<store::Error> for Invalid {
 }
 
 impl History {
-    /// Opens or creates the run that `start` asks for.
+    /// Opens or creates the run that `start` asks for, and gives what it starts from.
     pub(super) fn open(
         store: Store,
         start: Start,
@@ -47,7 +49,7 @@ impl History {
         identity: &Identity,
         interface: &Interface,
         hooks: &Hooks,
-    ) -> Result<Self, Invalid> {
+    ) -> Result<(Self, Traces, Evidence), Invalid> {
         let earlier = match start {
             Start::Afresh => {
                 if let (Some(id), _) = unfinished(&store, job)? {
@@ -61,37 +63,41 @@ impl History {
             Start::Reuse(id) => Some(id),
             Start::Own { id, reuse } => store.path(id).exists().then_some(id).or(reuse),
         };
-        let mut stored = Stored::default();
-        let mut resumed = None;
-        if let Some(id) = earlier {
-            let run = store.take(id)?;
-            let same_inputs = same_system(&run, identity)?;
+        let earlier = earlier.map(|id| store.take(id)).transpose()?;
+        let mut renaming = None;
+        if let Some(run) = &earlier {
+            let (id, old) = (run.id(), run.identity()?);
+            renaming = same_system(id, &old.system, &identity.system)?;
             let own = matches!(start, Start::Own { id: own, .. } if own == id);
-            if own && !same_inputs {
-                let message = format!("run {id} has other inputs; a new run can reuse its answers");
-                return Err(Invalid::at("inputs", message));
+            if own && old != *identity {
+                let (key, what) = if old.inputs == identity.inputs {
+                    ("", "names")
+                } else {
+                    ("inputs", "inputs")
+                };
+                let message = format!("run {id} has other {what}; a new run can reuse its answers");
+                return Err(Invalid::at(key, message));
+            } else if own || old == *identity && start == Start::Resume {
+                let (traces, evidence) = (run.traces(interface)?, run.evidence()?);
+                hooks.note(format!("resuming run {id}, with {} answers", traces.tree().len() - 1));
+                let journal = earlier.expect("it was just read").journal(interface)?;
+                return Ok((Self { journal, store, resumed: true }, traces, evidence));
             }
-            stored = run.load(identity, interface)?;
-            resumed = (own || same_inputs && start == Start::Resume).then_some(run);
-            let answers = stored.tree.len() - 1;
-            hooks.note(match resumed {
-                Some(_) => format!("resuming run {id}, with {answers} answers"),
-                None => format!("starting with {answers} answers of run {id}"),
-            });
         }
-        let is_resumed = resumed.is_some();
-        let run = match (resumed, start) {
-            (Some(run), _) => run,
-            (None, Start::Own { id, .. }) => store.create_as(id, job, identity)?,
-            (None, _) => store.create(job, identity)?,
+        let run = match start {
+            Start::Own { id, .. } => store.create_as(id, job, identity)?,
+            _ => store.create(job, identity)?,
         };
-        let mut journal = run.journal(interface)?;
-        if earlier.is_some() && !is_resumed {
-            stored.backing = Cost::default();
-            let copy: Vec<_> = stored.tree.observations().collect();
-            (journal.append(&copy, stored.backing)).map_err(|error| Invalid::at("", error))?;
+        let (mut traces, mut journal) = (Traces::new(interface), run.journal(interface)?);
+        let copied = earlier
+            .map(|run| copy(&run, identity, interface, renaming, &mut traces, &mut journal, hooks));
+        if let Some(Err(error)) = copied {
+            let id = journal.id();
+            // A run with half of another's answers is of no use, and the other is still there.
+            let _ = journal.close(false, None).and_then(|()| store.remove(id));
+            return Err(error.into());
         }
-        Ok(Self { journal, stored, store, resumed: is_resumed })
+        Ok((Self { journal, store, resumed: false }, traces, Evidence::default()))
     }
 
     /// Ends the stored run. A new one is kept only if it has `answered` anything of its own.
@@ -146,24 +152,43 @@ fn unfinished(store: &Store, job: &str) -> Result<(Option<u64>, Vec<store::Error
     Ok((None, obstacles))
 }
 
-/// Fails, with the difference, if a run is of another system. Returns whether its inputs agree too.
-fn same_system(run: &Run, identity: &Identity) -> Result<bool, Invalid> {
-    let old = run.identity()?;
-    if old.system == identity.system {
-        return Ok(old.inputs == identity.inputs);
+/// Starts a new run's traces and journal with what still holds of an earlier run.
+fn copy(
+    run: &Run,
+    identity: &Identity,
+    interface: &Interface,
+    renaming: Option<Renaming>,
+    traces: &mut Traces,
+    journal: &mut RunJournal,
+    hooks: &Hooks,
+) -> Result<(), store::Error> {
+    let rename = |name: &str| renaming.as_ref().map_or_else(|| name.to_owned(), |r| r.apply(name));
+    run.replay(identity, interface, rename, &mut |entry| {
+        // A journal that has failed says so again at the run's first answer.
+        let _ = match &entry {
+            Entry::Segment(segment) => journal.append(segment, Evidence::default()),
+            Entry::Occurrence(occurrence) => journal.append_occurrence(occurrence),
+        };
+        entry.record(traces);
+    })?;
+    hooks.note(format!("starting with {} answers of run {}", traces.tree().len() - 1, run.id()));
+    Ok(())
+}
+
+/// Fails, with the difference, if run `id` is of another system. Returns what has been renamed since.
+fn same_system(id: u64, old: &str, new: &str) -> Result<Option<Renaming>, Invalid> {
+    if old == new {
+        return Ok(None);
+    } else if let Some(renaming) = renaming(old, new) {
+        return Ok(Some(renaming));
     }
     let only = |sign: &str, one: &str, other: &str| -> String {
         let lines = one.lines().filter(|line| other.lines().all(|other| other != *line));
         lines.map(|line| format!("\n  {sign} {}", line.trim())).collect()
     };
-    let (was, is) =
-        (only("was:", &old.system, &identity.system), only("now:", &identity.system, &old.system));
+    let (was, is) = (only("was:", old, new), only("now:", new, old));
     let hint = if was.contains("was: kind =") { "\nGive the same --kind as then." } else { "" };
-    Err(Invalid::at(
-        "",
-        format!(
-            "run {} is of another system, so its answers do not hold:{was}{is}{hint}",
-            run.id()
-        ),
-    ))
+    let message =
+        format!("run {id} is of another system, so its answers do not hold:{was}{is}{hint}");
+    Err(Invalid::at("", message))
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::acceptance::Finding;
 use crate::automata::{Kind, Model};
 use crate::experiment::{Round, Statistics};
 use crate::learn::LearnerName;
@@ -71,7 +72,7 @@ pub struct Report {
     pub states: Option<usize>,
     /// The learner that ran.
     pub learner: LearnerName,
-    /// The bill.
+    /// What it cost.
     #[serde(flatten)]
     pub statistics: Statistics,
     /// The wall time.
@@ -79,6 +80,9 @@ pub struct Report {
     /// The inputs that show a broken property.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub witness: Option<Vec<String>>,
+    /// What the system was seen to break.
+    #[serde(default)]
+    pub findings: Vec<Finding>,
     /// Reasons to doubt the model.
     pub warnings: Vec<String>,
     /// The run in the store that holds the observations.
@@ -87,4 +91,27 @@ pub struct Report {
     /// The model; after a limit or a cancellation the last hypothesis, marked as unfinished.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dot: Option<String>,
+}
+
+/// Gives each finding the command that reproduces it with this job file.
+pub fn add_commands(findings: &mut [Finding], job: &str) {
+    for finding in findings {
+        // Five times the mean wait for a rare answer misses it once in 150.
+        let is_rare = finding.times < finding.tries;
+        let repeat = is_rare
+            .then(|| (5 * finding.tries).div_ceil(finding.times.max(1)).next_multiple_of(10));
+        finding.command = probe_command(job, &finding.word, repeat);
+    }
+}
+
+/// The command that sends a word, unless it is empty or no shell could take it.
+pub fn probe_command(job: &str, word: &[String], repeat: Option<u64>) -> Option<String> {
+    let (inputs, repeat) = (word.iter().map(String::as_str), repeat.map(|n| n.to_string()));
+    let dashes = inputs.clone().any(|input| input.starts_with('-')).then_some("--");
+    let words = ["myhill", "probe", job]
+        .into_iter()
+        .chain(repeat.iter().flat_map(|n| ["--repeat", n]))
+        .chain(dashes)
+        .chain(inputs);
+    shlex::try_join(words).ok().filter(|line| !word.is_empty() && !line.contains(char::is_control))
 }

@@ -14,6 +14,19 @@ use crate::job;
 /// The most transitions that a page lists.
 const MAX_TRANSITIONS: usize = 50_000;
 
+/// What every page holds.
+pub const MARK: &str = r#"content="default-src 'none'; style-src 'unsafe-inline'""#;
+
+/// The page of a check that has no result.
+pub fn not_run(why: &str) -> String {
+    let page = format!(
+        "<!doctype html>\n<meta charset=\"utf-8\">\n<meta http-equiv=\"Content-Security-Policy\" {MARK}>\n\
+         <title>No result</title>\n<h1>The check has no result</h1>\n<pre>{{{{ why }}}}</pre>"
+    );
+    let page = Environment::new().render_named_str("page.html", &page, context! { why });
+    page.expect("the template fits its values") + "\n"
+}
+
 /// What a page shows.
 pub struct Page<'a> {
     /// The name of the model.

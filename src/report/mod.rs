@@ -1,5 +1,6 @@
 //! Models, differences and checks for people to read: text, pictures, pages and JUnit XML.
 
+pub mod findings;
 mod graphviz;
 pub mod html;
 pub mod junit;

@@ -6,11 +6,15 @@ use std::fmt::{self, Display, Formatter};
 use console::{Alignment, measure_text_width, pad_str};
 use serde::Serialize;
 
-use super::{bill, count, kind_name, visible, word};
+use super::{bill, count, findings, kind_name, visible, word};
+use crate::acceptance::{Finding, FindingKind};
 use crate::automata::{Id, Kind, Output};
-use crate::check::{Change, Changes, Counts, Diff, Move, PropertyResult, Report, Step, Verdict};
+use crate::check::{Change, Changes, Counts, Diff, Move, Report, Verdict};
 use crate::conformance::Guarantee;
 use crate::format::Document;
+use crate::job::probe_command;
+use crate::property::PropertyResult;
+use crate::step::Step;
 
 /// A longer cell does not widen its column.
 const WIDEST_COLUMN: usize = 60;
@@ -24,7 +28,7 @@ const MAX_STEPS: usize = 200;
 pub enum Block {
     /// A sentence or a few.
     Text(String),
-    /// A line for a shell.
+    /// Lines for a shell, or from a program.
     Command(String),
     /// A table.
     Table(Table),
@@ -77,7 +81,7 @@ pub fn plain(blocks: &[Block]) -> String {
     for block in blocks {
         text += &match block {
             Block::Text(sentence) => format!("{sentence}\n"),
-            Block::Command(command) => format!("  {command}\n"),
+            Block::Command(lines) => textwrap::indent(lines, "  ") + "\n",
             Block::Table(table) => format!("\n{table}\n"),
         };
     }
@@ -247,22 +251,26 @@ pub struct Files<'a> {
 impl Files<'_> {
     /// The command that sends a word, unless there is no job or no shell could take it.
     fn probe(&self, inputs: &[String]) -> Vec<Block> {
-        let command = || {
-            let inputs = inputs.iter().map(String::as_str);
-            let dashes = inputs.clone().any(|input| input.starts_with('-')).then_some("--");
-            let words = ["myhill", "probe", self.job?].into_iter().chain(dashes).chain(inputs);
-            shlex::try_join(words).ok().filter(|line| !line.contains(char::is_control))
-        };
-        let blocks =
-            |command| vec![Block::Text("To reproduce it:".into()), Block::Command(command)];
-        command().filter(|_| !inputs.is_empty()).map(blocks).unwrap_or_default()
+        findings::reproduction(self.job.and_then(|job| probe_command(job, inputs, None)))
     }
 }
 
 /// All that a check found.
 pub fn check(report: &Report, files: Files) -> Vec<Block> {
-    let properties = report.properties.iter().flat_map(|result| property(result, files));
-    conformance(report, files).into_iter().chain(properties).collect()
+    let others = report.findings.iter().filter(|finding| finding.kind != FindingKind::Violation);
+    let properties = report.properties.iter().flat_map(|result| property(result, report));
+    conformance(report, files)
+        .into_iter()
+        .chain(others.flat_map(findings::describe))
+        .chain(properties)
+        .collect()
+}
+
+/// How far the tests have counted.
+pub fn counted(limit: usize) -> String {
+    format!(
+        "Each repeatable answer was counted to {limit}; a lock-out or a limit beyond that may be missing."
+    )
 }
 
 /// Whether the system behaves like the model.
@@ -282,15 +290,17 @@ pub fn conformance(report: &Report, files: Files) -> Vec<Block> {
         blocks.push(Block::Text(format!("The check could not finish. It stopped after {spent}.")));
     } else if report.offline {
         blocks.push(Block::Text(format!("The properties of {model}; the system was not asked.")));
+    } else if report.findings.iter().any(|f| f.times < f.tries || f.usual.is_some()) {
+        blocks.push(Block::Text(format!(
+            "The system usually behaves like {model}, but not always. Cost: {spent}."
+        )));
     } else {
         blocks.push(Block::Text(match report.guarantee {
             // An exact comparison sends nothing.
             Guarantee::Exact => format!("The system behaves like {model}."),
             _ => format!("The system behaves like {model}: it passed {spent}."),
         }));
-        if report.out_of_time {
-            blocks.push(Block::Text("The time ran out before the last test.".into()));
-        }
+        blocks.extend(report.counted.map(|limit| Block::Text(counted(limit))));
         blocks.push(Block::Text(match report.guarantee {
             Guarantee::Exact => "They were compared exactly.".to_owned(),
             Guarantee::None => "That is evidence, not proof.".to_owned(),
@@ -300,7 +310,14 @@ pub fn conformance(report: &Report, files: Files) -> Vec<Block> {
             }
         }));
     }
-    if !report.repaired.is_empty() || report.retries > 0 {
+    if report.out_of_time && report.error.is_none() {
+        let skipped = report.skipped.join(", ");
+        blocks.push(Block::Text(format!(
+            "The time ran out before the last test. Skipped: {skipped}."
+        )));
+    }
+    // Beside a finding, what was taken for noise may be something else.
+    if (!report.repaired.is_empty() || report.retries > 0) && report.findings.is_empty() {
         let (answers, words) =
             (count(report.repaired.len(), "answer"), count(report.retries, "word"));
         blocks.push(Block::Text(format!(
@@ -312,20 +329,30 @@ pub fn conformance(report: &Report, files: Files) -> Vec<Block> {
 
 /// What stopped a check, if anything did.
 pub fn error(report: &Report) -> Vec<Block> {
-    let lines = report.error.iter().flat_map(|error| error.lines()).map(str::trim);
-    let lines = lines.filter(|line| !line.is_empty());
+    report.error.as_deref().map(lines).unwrap_or_default()
+}
+
+/// A block for each line of a message.
+pub(super) fn lines(message: &str) -> Vec<Block> {
+    let lines = message.lines().map(str::trim).filter(|line| !line.is_empty());
     lines.map(|line| Block::Text(visible(line))).collect()
 }
 
 /// Whether a property holds.
-pub fn property(result: &PropertyResult, files: Files) -> Vec<Block> {
-    let verdict = if result.holds { "holds" } else { "is broken" };
-    let mut blocks =
-        vec![Block::Text(format!("Property {verdict}: {}", visible(&result.property)))];
-    blocks.extend(result.warning.iter().map(|text| Block::Text(format!("But {text}."))));
-    if let Some(witness) = &result.witness {
-        blocks.extend((!result.steps.is_empty()).then(|| steps(&result.steps, None, "output")));
-        blocks.extend(files.probe(witness));
+pub fn property(result: &PropertyResult, report: &Report) -> Vec<Block> {
+    let name = visible(&result.property);
+    let is_its = |finding: &&Finding| finding.property.as_ref() == Some(&result.property);
+    if let Some(finding) = report.findings.iter().find(is_its) {
+        let mut blocks = findings::describe(finding);
+        blocks
+            .splice(1..1, (!result.steps.is_empty()).then(|| steps(&result.steps, None, "output")));
+        return blocks;
     }
-    blocks
+    let (verdict, link) = match (result.holds, &result.witness) {
+        (true, _) => ("holds", "But"),
+        (_, Some(_)) => ("is broken", "And"),
+        _ => ("is not established", "That is because"),
+    };
+    let remark = result.warning.iter().map(|text| format!("{link} {text}."));
+    [format!("Property {verdict}: {name}")].into_iter().chain(remark).map(Block::Text).collect()
 }

@@ -1,4 +1,4 @@
-//! Writes observations behind the run's back, so that a step never waits for the disk.
+//! Writes traces behind the run's back, so that a step never waits for the disk.
 
 use std::collections::HashMap;
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
@@ -8,30 +8,38 @@ use std::time::Duration;
 
 use rusqlite::params;
 
+use super::record::Blocks;
 use super::{Error, Run};
-use crate::automata::{Alphabet, Id, Input, Output};
-use crate::query::{Cost, Journal, Node, Observation, OutputNames};
+use crate::automata::{Alphabet, Id, Output};
+use crate::query::Evidence;
+use crate::sul::OutputNames;
+use crate::traces::{Journal, Occurrence, Segment};
 
-/// How long an observation may wait in memory.
+/// How long an answer may wait in memory.
 const INTERVAL: Duration = Duration::from_millis(50);
-/// A record is the parent (`NO_PARENT` for the root), the input and the output, little-endian.
-const RECORD: usize = 4 + 2 + 4;
-const NO_PARENT: u32 = u32::MAX;
-/// The most bytes in one row.
-const BLOCK: usize = RECORD << 16;
 
 /// The [`Journal`] of a [`Run`].
 pub struct RunJournal {
     id: u64,
+    numbering: Numbering,
     pending: Arc<Mutex<Pending>>,
     stop: Sender<()>,
     writer: JoinHandle<Result<Run, Error>>,
 }
 
+/// The run's own numbers for its outputs, which a process that resumes it may number otherwise.
+struct Numbering {
+    names: OutputNames,
+    stored: Alphabet<Output>,
+    known: HashMap<Output, Output>,
+}
+
+/// What the writer has yet to take.
 #[derive(Default)]
 struct Pending {
-    observations: Vec<Observation>,
-    backing: Cost,
+    blocks: Blocks,
+    outputs: Vec<(Output, String)>,
+    evidence: Evidence,
     failure: Option<String>,
 }
 
@@ -39,53 +47,34 @@ fn lock(pending: &Mutex<Pending>) -> MutexGuard<'_, Pending> {
     pending.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-pub(super) fn decode(records: &[u8]) -> impl Iterator<Item = Observation> {
-    records.as_chunks::<RECORD>().0.iter().map(|&[p0, p1, p2, p3, i0, i1, o0, o1, o2, o3]| {
-        let parent = u32::from_le_bytes([p0, p1, p2, p3]);
-        let input = Input::new(u16::from_le_bytes([i0, i1]).into());
-        Observation {
-            edge: (parent != NO_PARENT).then(|| (Node::new(parent as usize), input)),
-            output: Output::new(u32::from_le_bytes([o0, o1, o2, o3]) as usize),
+impl Numbering {
+    /// The number of an output. One that the run has not had is added to `new`.
+    fn of(&mut self, output: Output, new: &mut Vec<(Output, String)>) -> Output {
+        if !output.is_definite() {
+            return output;
         }
-    })
+        *self.known.entry(output).or_insert_with(|| {
+            let (name, before) = (self.names.name(output), self.stored.len());
+            let number = self.stored.intern(&name);
+            new.extend((self.stored.len() > before).then_some((number, name)));
+            number
+        })
+    }
 }
 
-struct Writer {
-    run: Run,
-    names: OutputNames,
-    /// The stored outputs, which a resumed run may number otherwise.
-    stored: Alphabet<Output>,
-}
-
-impl Writer {
-    fn write(&mut self, observations: &[Observation], backing: Cost) -> Result<(), Error> {
-        let known = self.stored.len();
-        let mut numbers = HashMap::new();
-        let mut records = Vec::with_capacity(observations.len() * RECORD);
-        for &Observation { edge, mut output } in observations {
-            if output.is_definite() {
-                output = *numbers
-                    .entry(output)
-                    .or_insert_with(|| self.stored.intern(&self.names.name(output)));
-            }
-            let (parent, input) =
-                edge.map_or((NO_PARENT, 0), |(node, a)| (node.index() as u32, a.index() as u16));
-            records.extend(parent.to_le_bytes());
-            records.extend(input.to_le_bytes());
-            records.extend((output.index() as u32).to_le_bytes());
-        }
-        self.run.with(|connection| {
+impl Pending {
+    fn write(&self, run: &Run) -> Result<(), Error> {
+        run.with(|connection| {
             let transaction = connection.unchecked_transaction()?;
-            for (id, name) in (0u32..).zip(self.stored.names()).skip(known) {
-                transaction.execute("INSERT INTO outputs VALUES (?, ?)", params![id, name])?;
+            for (number, name) in &self.outputs {
+                let insert = "INSERT INTO outputs VALUES (?, ?)";
+                transaction.execute(insert, params![number.index() as i64, name])?;
             }
-            for block in records.chunks(BLOCK) {
-                let insert = "INSERT INTO observations (records, crc) VALUES (?, ?)";
-                transaction.execute(insert, params![block, crc32fast::hash(block)])?;
-            }
+            self.blocks.insert(&transaction)?;
+            let Evidence { hypothesis, cost } = self.evidence;
             transaction.execute(
-                "UPDATE run SET observations = observations + ?, backing_resets = ?, backing_inputs = ?",
-                [observations.len() as i64, backing.resets as i64, backing.inputs as i64],
+                "UPDATE run SET hypothesis = ?, backing_resets = ?, backing_inputs = ?",
+                [hypothesis, cost.resets, cost.inputs].map(|number| number as i64),
             )?;
             transaction.commit()
         })
@@ -99,28 +88,28 @@ impl RunJournal {
             connection.execute_batch("BEGIN IMMEDIATE; COMMIT")?;
             Ok(run.output_names()?.iter().collect())
         })?;
-        let id = run.id();
-        let mut writer = Writer { run, names, stored };
-        let pending = Arc::<Mutex<Pending>>::default();
+        let (id, pending) = (run.id(), Arc::<Mutex<Pending>>::default());
         let shared = pending.clone();
         let (stop, stopped) = channel();
         let writer = std::thread::spawn(move || {
             loop {
                 let last = stopped.recv_timeout(INTERVAL) != Err(RecvTimeoutError::Timeout);
-                let (observations, backing) = {
+                let taken = {
                     let mut pending = lock(&shared);
-                    (std::mem::take(&mut pending.observations), pending.backing)
+                    let rest = Pending { evidence: pending.evidence, ..Pending::default() };
+                    std::mem::replace(&mut *pending, rest)
                 };
-                if !observations.is_empty() {
+                if !taken.blocks.is_empty() {
                     let fail = |error: &Error| lock(&shared).failure = Some(error.to_string());
-                    writer.write(&observations, backing).inspect_err(fail)?;
+                    taken.write(&run).inspect_err(fail)?;
                 }
                 if last {
-                    return Ok(writer.run);
+                    return Ok(run);
                 }
             }
         });
-        Ok(Self { id, pending, stop, writer })
+        let numbering = Numbering { names, stored, known: HashMap::new() };
+        Ok(Self { id, numbering, pending, stop, writer })
     }
 
     /// The run's number.
@@ -139,10 +128,17 @@ impl RunJournal {
 }
 
 impl Journal for RunJournal {
-    fn append(&mut self, observations: &[Observation], backing: Cost) -> Result<(), String> {
-        let mut pending = lock(&self.pending);
-        pending.observations.extend_from_slice(observations);
-        pending.backing = backing;
+    fn append(&mut self, segment: &Segment, evidence: Evidence) -> Result<(), String> {
+        let pending = &mut *lock(&self.pending);
+        pending.blocks.push(segment, |output| self.numbering.of(output, &mut pending.outputs));
+        pending.evidence = evidence;
+        pending.failure.clone().map_or(Ok(()), Err)
+    }
+
+    fn append_occurrence(&mut self, occurrence: &Occurrence) -> Result<(), String> {
+        let pending = &mut *lock(&self.pending);
+        let output = self.numbering.of(occurrence.output, &mut pending.outputs);
+        pending.blocks.push_occurrence(occurrence, output);
         pending.failure.clone().map_or(Ok(()), Err)
     }
 }

@@ -1,9 +1,11 @@
-//! Runs and their observations on disk.
+//! Runs and their traces on disk.
 //!
 //! Each run is a directory with an SQLite file of its own, so that damage to one harms no other and
 //! removing one frees its space. The process that works on a run holds a lock on its directory.
 
 mod journal;
+mod migration;
+mod record;
 mod run;
 
 use std::fs::{self, DirBuilder};
@@ -12,7 +14,8 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 pub use journal::RunJournal;
-pub use run::{FORMAT_VERSION, Identity, Run, RunInfo, Stored};
+pub use record::Entry;
+pub use run::{FORMAT_VERSION, Identity, Run, RunInfo};
 
 /// How many finished runs are kept, for `--reuse`. Unfinished ones stay until they are removed.
 pub const FINISHED_RUNS_KEPT: usize = 20;
@@ -142,7 +145,7 @@ impl Store {
         Run::create(id, draft, self.path(id), job, identity)
     }
 
-    /// Takes up a run that nobody is working on.
+    /// Takes up a run that nobody is working on, and migrates it if it has an older format.
     pub fn take(&self, id: u64) -> Result<Run, Error> {
         Run::open(id, self.path(id))
     }

@@ -9,13 +9,15 @@ use rusqlite::{Connection, OpenFlags, params};
 use serde::Serialize;
 use tempfile::TempDir;
 
-use super::journal::{self, RunJournal};
-use super::{Cause, Error, at};
-use crate::automata::{Id, Input, Output};
-use crate::query::{Cost, Interface, Node, Observation, Tree};
+use super::record::{Decoder, Entry, read_blocks};
+use super::{Cause, Error, RunJournal, at, migration};
+use crate::automata::{Id, Input};
+use crate::query::{Cost, Evidence};
+use crate::sul::Interface;
+use crate::traces::Traces;
 
 /// The version of the files that this release writes.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 
 const FILE: &str = "run.sqlite";
 /// The name of its job, and an empty file if it has finished. Each run looks for these in all others,
@@ -30,7 +32,8 @@ const SCHEMA: &str = "
         states INTEGER,
         observations INTEGER NOT NULL DEFAULT 0,
         backing_resets INTEGER NOT NULL DEFAULT 0,
-        backing_inputs INTEGER NOT NULL DEFAULT 0
+        backing_inputs INTEGER NOT NULL DEFAULT 0,
+        hypothesis INTEGER NOT NULL DEFAULT 0
     );
     CREATE TABLE inputs (id INTEGER PRIMARY KEY, name TEXT NOT NULL, meaning TEXT NOT NULL);
     CREATE TABLE outputs (id INTEGER PRIMARY KEY, name TEXT NOT NULL);
@@ -67,15 +70,6 @@ pub struct RunInfo {
     pub bytes: u64,
 }
 
-/// What a run has kept.
-#[derive(Debug, Default)]
-pub struct Stored {
-    /// The observations.
-    pub tree: Tree,
-    /// The tests that its last hypothesis had passed.
-    pub backing: Cost,
-}
-
 /// A run that this process has to itself.
 #[derive(Debug)]
 pub struct Run {
@@ -105,13 +99,17 @@ fn missing(error: io::Error) -> Cause {
 fn connect(directory: &Path) -> Result<Connection, Cause> {
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let connection = Connection::open_with_flags(directory.join(FILE), flags)?;
-    match connection.pragma_query_value(None, "user_version", |row| row.get(0))? {
-        FORMAT_VERSION => {}
+    match version(&connection)? {
+        1..=FORMAT_VERSION => {}
         0 => return Err(Cause::Damaged("it has no format version")),
         version => return Err(Cause::Newer(version)),
     }
     connection.pragma_update(None, "synchronous", "NORMAL")?;
     Ok(connection)
+}
+
+fn version(connection: &Connection) -> rusqlite::Result<u32> {
+    connection.pragma_query_value(None, "user_version", |row| row.get(0))
 }
 
 pub(super) fn is_of(directory: &Path, job: &str) -> bool {
@@ -182,7 +180,11 @@ impl Run {
 
     pub(super) fn open(id: u64, path: PathBuf) -> Result<Self, Error> {
         at(&path.clone(), || {
-            Ok(Self { id, _lock: lock(&path)?, connection: connect(&path)?, path })
+            let run = Self { id, _lock: lock(&path)?, connection: connect(&path)?, path };
+            if version(&run.connection)? == 1 {
+                migration::from_version_1(&run.connection)?;
+            }
+            Ok(run)
         })
     }
 
@@ -203,27 +205,40 @@ impl Run {
         })
     }
 
-    /// The observations that hold for `identity`, which is of the same system: those whose inputs
-    /// all still have their names and meanings. Their outputs are added to the interface's.
-    pub fn load(&self, identity: &Identity, interface: &Interface) -> Result<Stored, Error> {
-        let stored = self.identity()?;
+    /// Hands over the entries that hold for `identity`, which is of the same system: those whose
+    /// inputs all still have their names and meanings. Their outputs are added to the interface's,
+    /// as `rename` calls them.
+    pub fn replay(
+        &self,
+        identity: &Identity,
+        interface: &Interface,
+        rename: impl Fn(&str) -> String,
+        take: &mut dyn FnMut(Entry),
+    ) -> Result<(), Error> {
+        let place = |old| identity.inputs.iter().position(|new| new == old).map(Input::new);
+        let inputs = self.identity()?.inputs.iter().map(place).collect();
         at(&self.path, || {
-            let intern = |name: &String| interface.outputs.lock().intern(name);
-            let outputs: Vec<Output> = self.output_names()?.iter().map(intern).collect();
-            let query = "SELECT observations, backing_resets, backing_inputs FROM run";
-            let (count, resets, inputs): (i64, i64, i64) =
-                self.connection.query_one(query, [], |row| row.try_into())?;
-            let tree = self.tree(stored.inputs.len(), &outputs, count as usize)?;
-            if stored == *identity {
-                let (resets, inputs) = (resets as u64, inputs as u64);
-                let backing = Cost { resets, inputs };
-                return Ok(Stored { tree, backing });
-            }
-            let place = |old| identity.inputs.iter().position(|new| new == old);
-            let inputs: Vec<_> = stored.inputs.iter().map(place).collect();
-            let (tree, backing) = (translate(&tree, &inputs), Cost::default());
-            Ok(Stored { tree, backing })
+            let names: Vec<String> = self.output_names()?.iter().map(|name| rename(name)).collect();
+            let mut decoder = Decoder::new(inputs, &names, &mut interface.outputs.lock());
+            read_blocks(&self.connection, |block| decoder.block(block, take))
         })
+    }
+
+    /// Its own traces.
+    pub fn traces(&self, interface: &Interface) -> Result<Traces, Error> {
+        let mut traces = Traces::new(interface);
+        self.replay(&self.identity()?, interface, str::to_owned, &mut |entry| {
+            entry.record(&mut traces)
+        })?;
+        Ok(traces)
+    }
+
+    /// The tests that its last hypothesis had passed.
+    pub fn evidence(&self) -> Result<Evidence, Error> {
+        let query = "SELECT hypothesis, backing_resets, backing_inputs FROM run";
+        let row: (i64, i64, i64) = self.with(|c| c.query_one(query, [], |row| row.try_into()))?;
+        let [hypothesis, resets, inputs] = <[i64; 3]>::from(row).map(|number| number as u64);
+        Ok(Evidence { hypothesis, cost: Cost { resets, inputs } })
     }
 
     pub(super) fn output_names(&self) -> rusqlite::Result<Vec<String>> {
@@ -231,38 +246,7 @@ impl Run {
         rows.query_map([], |row| row.get(0))?.collect()
     }
 
-    /// The tree of the run's `count` observations, with its outputs numbered as in `outputs`.
-    fn tree(&self, inputs: usize, outputs: &[Output], mut count: usize) -> Result<Tree, Cause> {
-        let mut tree = Tree::default();
-        let query = "SELECT records, crc FROM observations ORDER BY id";
-        let mut rows = self.connection.prepare(query)?;
-        let mut rows = rows.query([])?;
-        while let Some(row) = rows.next()? {
-            let records = row.get_ref(0)?.as_blob().map_err(rusqlite::Error::from)?;
-            if crc32fast::hash(records) != row.get::<_, u32>(1)? {
-                return Err(Cause::Damaged("its observations fail their checksum"));
-            }
-            for Observation { edge, output } in journal::decode(records) {
-                let fits =
-                    |(node, a): (Node, Input)| node.index() < tree.len() && a.index() < inputs;
-                let output = match output.is_definite() {
-                    true => outputs.get(output.index()).copied(),
-                    false => Some(output),
-                };
-                let Some(output) = output.filter(|_| edge.is_none_or(fits)) else {
-                    return Err(Cause::Damaged("an observation refers to nothing"));
-                };
-                tree.record(Observation { edge, output });
-                count = count.wrapping_sub(1);
-            }
-        }
-        match count {
-            0 => Ok(tree),
-            _ => Err(Cause::Damaged("some of its observations are missing")),
-        }
-    }
-
-    /// Starts keeping observations, after those that [`Self::load`] gave for this interface.
+    /// Starts keeping the traces of a system with this interface.
     pub fn journal(self, interface: &Interface) -> Result<RunJournal, Error> {
         RunJournal::start(self, interface.outputs.clone())
     }
@@ -278,21 +262,4 @@ impl Run {
     ) -> Result<T, Error> {
         at(&self.path, || Ok(work(&self.connection)?))
     }
-}
-
-/// The part of a tree whose inputs have new numbers.
-fn translate(old: &Tree, inputs: &[Option<usize>]) -> Tree {
-    let mut new = Tree::default();
-    let mut nodes = vec![None; old.len()];
-    for Observation { edge, output } in old.observations() {
-        let Some((parent, a)) = edge else {
-            nodes[0] = Some(new.record(Observation { edge, output }));
-            continue;
-        };
-        let edge = nodes[parent.index()].zip(inputs[a.index()].map(Input::new));
-        if let Some(node) = old.child(parent, a).filter(|_| edge.is_some()) {
-            nodes[node.index()] = Some(new.record(Observation { edge, output }));
-        }
-    }
-    new
 }

@@ -12,13 +12,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use cpu_time::ProcessTime;
+use myhill_core::Settings;
+use myhill_core::acceptance::OracleName;
 use myhill_core::automata::{Automaton, Kind, Machine, Model, random};
 use myhill_core::check::mutants::Mutation;
-use myhill_core::conformance::{self, OracleName};
 use myhill_core::experiment::Experiment;
 use myhill_core::format::dot;
-use myhill_core::learn::{self, LearnerName};
-use myhill_core::query::{Cost, Monitor, Observations};
+use myhill_core::query::{Cost, Executor, Monitor};
 use myhill_core::simulation::Simulation;
 use rand::SeedableRng;
 use strum::VariantArray;
@@ -55,30 +55,22 @@ impl Trial {
         let started = ProcessTime::now();
         let mut system = Simulation::new(target, target.automaton.kind());
         let monitor = Arc::<Monitor>::default();
-        let mut observations =
-            Observations::new(&mut system).watched(monitor.clone(), Default::default());
+        let mut executor = Executor::new(&mut system).watched(monitor.clone(), Default::default());
         let (seed, reset_cost) = (self.seed, self.reset_cost.unwrap_or(1.0));
-        let setup = conformance::Setup {
-            seed,
-            reset_cost,
-            target: Some(&target.automaton),
-            ..Default::default()
-        };
+        let settings =
+            Settings { seed, reset_cost, oracles: vec![self.oracle], ..Settings::default() };
         let mut first = None;
-        let outcome = Experiment {
-            learner: LearnerName::Auto.choose(observations.interface(), true).unwrap(),
-            setup: learn::Setup { seed, reset_cost, from: self.from, ..Default::default() },
-            oracle: self.oracle.build(&setup).unwrap().as_mut(),
-            offered: &mut |hypothesis, round| {
-                if first.is_none() && hypothesis.difference(&target.automaton).is_none() {
-                    first = Some(round.cost);
-                    if self.until_right {
-                        monitor.cancel();
-                    }
+        let mut experiment = Experiment { from: self.from, ..Experiment::new(&settings) };
+        experiment.standards.target = Some(&target.automaton);
+        experiment.offered = Box::new(|hypothesis, round| {
+            if first.is_none() && hypothesis.difference(&target.automaton).is_none() {
+                first = Some(round.cost);
+                if self.until_right {
+                    monitor.cancel();
                 }
-            },
-        }
-        .run(&mut observations);
+            }
+        });
+        let outcome = experiment.run(&mut executor);
         Measured { first, whole: outcome.statistics.cost, seconds: started.elapsed().as_secs_f64() }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use std::time::Instant;
 
 use cpu_time::ProcessTime;
-use myhill_core::conformance::OracleName;
+use myhill_core::acceptance::OracleName;
 
 use crate::plot;
 use crate::run::{EQUIVALENCE, Family, LEARNERS, Language, MEMBERSHIP, Run, STATES, mean};

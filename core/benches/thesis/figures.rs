@@ -1,6 +1,6 @@
 //! Queries with shortest counterexamples, and how NL* scales.
 
-use myhill_core::conformance::OracleName;
+use myhill_core::acceptance::OracleName;
 use myhill_core::learn::LearnerName::{self, *};
 
 use crate::run::{EQUIVALENCE, Family, LEARNERS, Language, MEMBERSHIP, Run, mean};

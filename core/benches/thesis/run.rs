@@ -2,8 +2,8 @@
 
 use cpu_time::ThreadTime;
 use myhill_core::Rng;
+use myhill_core::acceptance::OracleName;
 use myhill_core::automata::{Automaton, Kind, Model, random};
-use myhill_core::conformance::OracleName;
 use myhill_core::experiment::simulate;
 use myhill_core::learn::LearnerName::{self, *};
 use rand::SeedableRng;
@@ -59,7 +59,13 @@ impl Language {
 
     pub fn learn(&self, learner: LearnerName, oracle: OracleName) -> Run {
         let start = ThreadTime::now();
-        let outcome = simulate(&self.model, learner, &[oracle], self.seed).unwrap();
+        let settings = myhill_core::Settings {
+            learner,
+            oracles: vec![oracle],
+            seed: self.seed,
+            ..Default::default()
+        };
+        let outcome = simulate(&self.model, &settings).unwrap();
         let cpu_seconds = start.elapsed().as_secs_f64();
         let (learned, statistics) = (outcome.model.unwrap().automaton, outcome.statistics);
         Run {

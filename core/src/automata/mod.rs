@@ -13,6 +13,6 @@ pub use alphabet::{Alphabet, MAX_INPUTS};
 pub(crate) use id::id;
 pub use id::{Id, Input, Output, State, Word};
 pub use machine::{Kind, Machine};
-pub use model::{Automaton, Model};
+pub use model::{Automaton, MAX_SUBSETS, Model};
 pub use nfa::Nfa;
 pub use splitting::SplittingTree;

@@ -5,6 +5,9 @@ use std::convert::Infallible;
 
 use super::{Alphabet, Id, Input, Kind, Machine, Nfa, Output, State, Word};
 
+/// The most states of an NFA's DFA that is built for a complete suite, a property or a diff.
+pub const MAX_SUBSETS: usize = 10_000;
+
 /// An automaton of any kind. A learner lends its hypothesis, since it may offer thousands.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Automaton<'a> {
@@ -71,6 +74,17 @@ impl Automaton<'_> {
         match (self, other) {
             (Self::Machine(left), Automaton::Machine(right)) => Ok(left.difference(right)),
             _ => self.as_nfa().difference(&other.as_nfa(), spend),
+        }
+    }
+
+    /// The automaton as a deterministic machine, unless that has over [`MAX_SUBSETS`] states.
+    pub fn as_machine(&self) -> Option<Cow<'_, Machine>> {
+        match self {
+            Self::Machine(machine) => Some(Cow::Borrowed(machine)),
+            Self::Nfa(nfa) => {
+                let subsets = nfa.determinize(MAX_SUBSETS);
+                subsets.complete.then_some(Cow::Owned(subsets.machine))
+            }
         }
     }
 

@@ -1,34 +1,39 @@
-//! Oracles: each answers equivalence queries, most of them by testing the system.
+//! Test generation. A [`Tester`] makes words for a hypothesis, and knows nothing of when to stop:
+//! that is for [`acceptance`](crate::acceptance).
 
-mod exact;
+mod counters;
+mod guide;
+mod pairs;
 mod random;
-mod suite;
+mod tours;
 mod w;
 mod walk;
 
-pub use exact::Exact;
-pub use suite::{first_failure, guide};
+pub use counters::Counters;
+pub use guide::Guide;
+pub use pairs::Pairs;
+pub use random::{RandomWalk, RandomWp};
+pub use tours::{ShortWords, silent_runs, visits};
+pub use w::W;
+pub(crate) use walk::ResetCost;
 pub use walk::Walk;
 
-use rand::SeedableRng;
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Rng;
-use crate::automata::{Automaton, Word};
-use crate::query::{Observations, Stop};
+use crate::automata::{Id, Input, Word};
+use crate::query::{Executor, Stop};
 
-/// Answers equivalence queries.
-pub trait Oracle {
-    /// A word whose last output, and no earlier one that is known, refutes the hypothesis.
-    fn counterexample(
-        &mut self,
-        observations: &mut Observations,
-        hypothesis: &Automaton,
-    ) -> Result<Option<Word>, Stop>;
+/// Gives the next test, a word to run from a reset. It sees what the system has answered so far,
+/// and the cost of the tests that the hypothesis has passed. It may be endless.
+pub type Suite<'a> = Box<dyn FnMut(&Executor, f64) -> Option<Word> + 'a>;
 
-    /// What holds of the last hypothesis, if it passed.
-    fn guarantee(&self) -> Guarantee {
+/// Generates tests.
+pub trait Tester {
+    /// The tests for a hypothesis.
+    fn suite<'a>(&'a mut self, guide: &'a Guide, executor: &Executor) -> Result<Suite<'a>, Stop>;
+
+    /// What holds of a hypothesis that passes all of its suite.
+    fn guarantee(&self, _guide: &Guide, _executor: &Executor) -> Guarantee {
         Guarantee::None
     }
 }
@@ -46,92 +51,19 @@ pub enum Guarantee {
     Exact,
 }
 
-/// A chain: a hypothesis must pass each oracle in turn.
-impl Oracle for Vec<Box<dyn Oracle + '_>> {
-    fn counterexample(
-        &mut self,
-        observations: &mut Observations,
-        hypothesis: &Automaton,
-    ) -> Result<Option<Word>, Stop> {
-        let mut results =
-            self.iter_mut().map(|oracle| oracle.counterexample(observations, hypothesis));
-        results.find_map(Result::transpose).transpose()
-    }
-
-    fn guarantee(&self) -> Guarantee {
-        self.iter().map(|oracle| oracle.guarantee()).max().unwrap_or_default()
-    }
+/// The suite of tests that do not depend on the answers.
+fn fixed<'a>(tests: impl IntoIterator<Item = Word> + 'a) -> Result<Suite<'a>, Stop> {
+    let mut tests = tests.into_iter();
+    Ok(Box::new(move |_, _| tests.next()))
 }
 
-/// What the oracles are built from.
-#[derive(Clone, Copy, Debug)]
-pub struct Setup<'a> {
-    /// For all random choices.
-    pub seed: u64,
-    /// How many more states than the hypothesis `w` and `wp` allow for.
-    pub extra_states: usize,
-    /// A factor on how long `walk`, `random-walk` and `random-wp` test before they accept.
-    pub effort: f64,
-    /// What one reset costs, in inputs.
-    pub reset_cost: f64,
-    /// The system's own model, if it is simulated.
-    pub target: Option<&'a Automaton<'a>>,
-}
-
-impl Default for Setup<'_> {
-    fn default() -> Self {
-        Self { seed: 0, extra_states: 1, effort: 1.0, reset_cost: 1.0, target: None }
-    }
-}
-
-/// The oracles.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    JsonSchema,
-    strum::Display,
-    strum::EnumString,
-    strum::VariantNames,
-    strum::VariantArray,
-)]
-#[serde(rename_all = "kebab-case")]
-#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
-pub enum OracleName {
-    /// Weighted coverage walks.
-    #[default]
-    Walk,
-    /// Uniformly random words.
-    RandomWalk,
-    /// A random state, random inputs, then a word that identifies the state reached.
-    RandomWp,
-    /// Chow and Vasilevskii's complete test suite.
-    W,
-    /// A smaller suite with the same guarantee.
-    Wp,
-    /// A shortest counterexample from a simulated model, for free.
-    Exact,
-    /// Like `exact`, but up to 2,000 random words of length 20 are tried first.
-    ExactSampled,
-}
-
-impl OracleName {
-    /// A new oracle, or why there can be none.
-    pub fn build<'a>(self, setup: &Setup<'a>) -> Result<Box<dyn Oracle + 'a>, String> {
-        let rng = Rng::seed_from_u64(setup.seed);
-        let target = || setup.target.ok_or(format!("the oracle {self} needs a simulated model"));
-        Ok(match self {
-            Self::Walk => Box::new(Walk::new(setup)),
-            Self::RandomWalk => Box::new(random::RandomWalk { rng, effort: setup.effort }),
-            Self::RandomWp => Box::new(random::RandomWp { rng, effort: setup.effort }),
-            Self::W | Self::Wp => Box::new(w::W::new(self == Self::Wp, setup.extra_states)),
-            Self::Exact => Box::new(Exact::shortest(target()?)),
-            Self::ExactSampled => Box::new(Exact::sampled(target()?, rng)),
-        })
-    }
+/// All words of one length, in alphabetical order.
+fn words_of_length(inputs: usize, length: usize) -> impl Iterator<Item = Word> {
+    std::iter::successors(Some(vec![Input::new(0); length]), move |word| {
+        let mut next = word.clone();
+        let place = next.iter().rposition(|a| a.index() + 1 < inputs)?;
+        next[place] = Input::new(next[place].index() + 1);
+        next[place + 1..].fill(Input::new(0));
+        Some(next)
+    })
 }

@@ -3,57 +3,36 @@
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
-use super::{Oracle, first_failure, guide};
+use super::{Guide, Suite, Tester, fixed};
 use crate::Rng;
-use crate::automata::{Automaton, Id, SplittingTree, State, Word, random};
-use crate::query::{Observations, Stop};
+use crate::automata::{Id, State, random};
+use crate::query::{Executor, Stop};
 
 /// The mean length of a random walk.
 const WALK_LENGTH: f64 = 10.0;
 /// The mean number of random inputs in a test of random Wp, beyond the one it always has.
 const INFIX_LENGTH: f64 = 3.0;
 
-/// How many tests a hypothesis must pass: 20 for each transition, and at least 2,000.
-fn test_count(hypothesis: &Automaton, effort: f64) -> usize {
-    let tests = (20 * hypothesis.states() * hypothesis.input_count()).max(2000);
-    (tests as f64 * effort) as usize
-}
+/// Uniformly random words, without end.
+pub struct RandomWalk(pub Rng);
 
-pub(super) struct RandomWalk {
-    pub rng: Rng,
-    pub effort: f64,
-}
-
-impl Oracle for RandomWalk {
-    fn counterexample(
-        &mut self,
-        observations: &mut Observations,
-        hypothesis: &Automaton,
-    ) -> Result<Option<Word>, Stop> {
-        let tests = (0..test_count(hypothesis, self.effort)).map(|_| {
-            let length = 1 + random::length(&mut self.rng, WALK_LENGTH);
-            random::word(&mut self.rng, hypothesis.input_count(), length)
-        });
-        first_failure(observations, hypothesis, tests)
+impl Tester for RandomWalk {
+    fn suite<'a>(&'a mut self, guide: &'a Guide, _: &Executor) -> Result<Suite<'a>, Stop> {
+        fixed(std::iter::repeat_with(|| {
+            let length = 1 + random::length(&mut self.0, WALK_LENGTH);
+            random::word(&mut self.0, guide.machine.input_count(), length)
+        }))
     }
 }
 
-pub(super) struct RandomWp {
-    pub rng: Rng,
-    pub effort: f64,
-}
+/// A random state, random inputs, and a word that identifies a state, without end.
+pub struct RandomWp(pub Rng);
 
-impl Oracle for RandomWp {
-    fn counterexample(
-        &mut self,
-        observations: &mut Observations,
-        hypothesis: &Automaton,
-    ) -> Result<Option<Word>, Stop> {
-        let machine = guide(hypothesis);
-        let (access, separators) = (machine.access_words(), SplittingTree::new(&machine));
-        let rng = &mut self.rng;
-        let tests = (0..test_count(hypothesis, self.effort)).map(|_| {
-            let mut word = access.choose(rng).cloned().flatten().unwrap_or_default();
+impl Tester for RandomWp {
+    fn suite<'a>(&'a mut self, guide: &'a Guide, _: &Executor) -> Result<Suite<'a>, Stop> {
+        let (rng, machine) = (&mut self.0, &guide.machine);
+        fixed(std::iter::repeat_with(|| {
+            let mut word = guide.access.choose(rng).cloned().unwrap_or_default();
             let length = 1 + random::length(rng, INFIX_LENGTH);
             word.extend(random::word(rng, machine.input_count(), length));
             // Half the suffixes are another state's, as in the first phase of Wp.
@@ -61,9 +40,8 @@ impl Oracle for RandomWp {
                 true => machine.reach(State::INITIAL, &word),
                 false => State::new(rng.random_range(0..machine.len())),
             };
-            word.extend(separators.identifier(state).choose(rng).into_iter().flatten());
+            word.extend(guide.identifier(state).choose(rng).into_iter().flatten());
             word
-        });
-        first_failure(observations, hypothesis, tests)
+        }))
     }
 }

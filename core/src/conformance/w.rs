@@ -1,73 +1,63 @@
 //! The W and Wp methods: test suites that are complete up to a number of extra states.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
-use super::suite::{bounded_guide, words_of_length};
-use super::{Guarantee, Oracle, first_failure};
-use crate::automata::{Automaton, Id, SplittingTree, State, Word};
-use crate::query::{Observations, Sort, Stop};
+use super::{Guarantee, Guide, Suite, Tester, fixed, words_of_length};
+use crate::automata::{Id, MAX_SUBSETS, State, Word};
+use crate::query::{Executor, Stop};
+use crate::sul::Sort;
 
-/// The most subsets of an RFSA for which a suite is built.
-const MAX_SUBSETS: usize = 10_000;
-
-pub(super) struct W {
+/// The W method, or Wp.
+pub struct W {
     /// Wp: the longest tests end only in the reached state's own identifier.
     partial: bool,
     extra_states: usize,
-    /// The states of the minimal machine for the last hypothesis.
-    states: usize,
-    /// Whether some tests could have had no answer.
-    dont_care: bool,
 }
 
 impl W {
+    /// A suite that allows for so many more states than the hypothesis has.
     pub fn new(partial: bool, extra_states: usize) -> Self {
-        Self { partial, extra_states, states: 0, dont_care: false }
+        Self { partial, extra_states }
     }
 }
 
-impl Oracle for W {
-    fn counterexample(
-        &mut self,
-        observations: &mut Observations,
-        hypothesis: &Automaton,
-    ) -> Result<Option<Word>, Stop> {
-        let guide = bounded_guide(hypothesis, MAX_SUBSETS);
-        if !guide.complete {
+impl Tester for W {
+    fn suite<'a>(&'a mut self, guide: &'a Guide, executor: &Executor) -> Result<Suite<'a>, Stop> {
+        let larger = (!guide.is_complete).then(|| Guide::bounded(guide.hypothesis, MAX_SUBSETS));
+        let guide = larger.as_ref().unwrap_or(guide);
+        if !guide.is_complete {
             return Err(Stop::Failed(format!(
                 "w and wp need the DFA of the hypothesis, which has over {MAX_SUBSETS} states; \
                  the oracles walk, random-walk and random-wp need none"
             )));
         }
-        let machine = &guide.machine;
-        (self.states, self.dont_care) = (machine.len(), observations.interface().dont_care);
-        let stepwise = observations.interface().sort == Sort::Stepwise;
-        let separators = SplittingTree::new(machine);
-        let identifiers: &Vec<Vec<Word>> =
-            &machine.states().map(|q| suffixes(separators.identifier(q), stepwise)).collect();
-        let all = &suffixes(identifiers.concat(), stepwise);
-        let access: &Vec<Word> = &machine.access_words().into_iter().flatten().collect();
+        let stepwise = executor.interface().sort == Sort::Stepwise;
+        let own = |q| Rc::from(suffixes(guide.identifier(q).to_vec(), stepwise));
+        let identifiers: Vec<Rc<[Word]>> = guide.machine.states().map(own).collect();
+        let all: Rc<[Word]> = suffixes(identifiers.concat(), stepwise).into();
+        let (machine, access) = (guide.machine.clone(), guide.access.clone());
         let (partial, depth) = (self.partial, self.extra_states.saturating_add(1));
         // Shallow tests come first, and none is built before it is run.
-        let tests = (0..=depth).flat_map(|length| {
-            words_of_length(machine.input_count(), length).flat_map(move |infix| {
-                access.iter().flat_map(move |prefix| {
-                    let word = [&prefix[..], &infix].concat();
-                    let suffixes = match partial && length == depth {
-                        true => &identifiers[machine.reach(State::INITIAL, &word).index()],
-                        false => all,
-                    };
-                    suffixes.iter().map(move |suffix| [&word[..], suffix].concat())
-                })
-            })
-        });
-        first_failure(observations, hypothesis, tests)
+        let (inputs, states) = (machine.input_count(), machine.len());
+        let infixes = (0..=depth).flat_map(move |length| words_of_length(inputs, length));
+        let starts = infixes.flat_map(move |infix| (0..states).map(move |q| (q, infix.clone())));
+        fixed(starts.flat_map(move |(q, infix)| {
+            let word = [&access[q][..], &infix].concat();
+            let suffixes = match partial && infix.len() == depth {
+                true => identifiers[machine.reach(State::INITIAL, &word).index()].clone(),
+                false => all.clone(),
+            };
+            (0..suffixes.len()).map(move |i| [&word[..], &suffixes[i]].concat())
+        }))
     }
 
-    fn guarantee(&self) -> Guarantee {
-        match self.dont_care {
+    fn guarantee(&self, guide: &Guide, executor: &Executor) -> Guarantee {
+        let larger = (!guide.is_complete).then(|| Guide::bounded(guide.hypothesis, MAX_SUBSETS));
+        let states = larger.as_ref().unwrap_or(guide).machine.len();
+        match executor.interface().dont_care {
             true => Guarantee::None,
-            false => Guarantee::UpToStates(self.states.saturating_add(self.extra_states)),
+            false => Guarantee::UpToStates(states.saturating_add(self.extra_states)),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::definite;
 use crate::automata::{Id, Input, Kind, Machine, State, Word};
-use crate::query::{Observations, Stop};
+use crate::query::{Executor, Stop};
 
 /// A wrong transition: `suffix` separates the access word of `state`, followed by `input`, from
 /// the access word of the transition's target.
@@ -17,7 +17,7 @@ pub(super) struct Breakpoint<'w> {
 /// system agree with the hypothesis. The hypothesis must be right about each access word's own
 /// output, and a Mealy machine about the outputs of one input more.
 pub(super) fn breakpoint<'w>(
-    observations: &mut Observations,
+    executor: &mut Executor,
     hypothesis: &Machine,
     access: &[Word],
     counterexample: &'w [Input],
@@ -43,17 +43,17 @@ pub(super) fn breakpoint<'w>(
         let last = early[early.len() - 1];
         let target = hypothesis.target(last.state, last.input);
         let word = [&access[target.index()], last.suffix].concat();
-        let agrees = definite(observations, vec![word])?[0] == claimed;
+        let agrees = definite(executor, vec![word])?[0] == claimed;
         suspects = if agrees { early } else { late };
     }
     // There is none only where the cache, which would have noticed, is off.
     let wrong = suspects.first().copied();
-    wrong.ok_or_else(|| contradiction(observations, counterexample))
+    wrong.ok_or_else(|| contradiction(executor, counterexample))
 }
 
 /// The error for a repair that changed nothing, which no deterministic system allows.
-pub(super) fn contradiction(observations: &Observations, word: &[Input]) -> Stop {
-    let word = observations.interface().inputs.show(word);
+pub(super) fn contradiction(executor: &Executor, word: &[Input]) -> Stop {
+    let word = executor.interface().inputs.show(word);
     Stop::Failed(format!(
         "the system's answers contradict each other; that came to light at the word {word}"
     ))

@@ -4,7 +4,8 @@ use smallvec::SmallVec;
 
 use crate::automata::{Id, Input, Kind, Machine, Output, State, Word};
 use crate::learn::definite;
-use crate::query::{Interface, Observations, Stop};
+use crate::query::{Executor, Stop};
+use crate::sul::Interface;
 
 /// How many transitions are sifted side by side.
 const BATCH: usize = 256;
@@ -57,8 +58,8 @@ impl DiscriminationTree {
     }
 
     /// Adds the initial state. Where states have outputs, those are the first to tell them apart.
-    pub fn start(&mut self, observations: &mut Observations) -> Result<(), Stop> {
-        let initial = self.add_state(observations, Word::new())?;
+    pub fn start(&mut self, executor: &mut Executor) -> Result<(), Stop> {
+        let initial = self.add_state(executor, Word::new())?;
         self.add_leaf(ROOT, initial);
         if self.hypothesis.kind() != Kind::Mealy {
             let label = self.hypothesis.label(initial);
@@ -68,29 +69,25 @@ impl DiscriminationTree {
     }
 
     /// Adds a state that has no leaf yet.
-    pub fn add_state(
-        &mut self,
-        observations: &mut Observations,
-        access: Word,
-    ) -> Result<State, Stop> {
+    pub fn add_state(&mut self, executor: &mut Executor, access: Word) -> Result<State, Stop> {
         let inputs = self.hypothesis.inputs();
         let state = if self.hypothesis.kind() == Kind::Mealy {
             let words = inputs.clone().map(|a| [&access[..], &[a]].concat());
-            let outputs = definite(observations, words.collect())?;
+            let outputs = definite(executor, words.collect())?;
             let state = self.hypothesis.add_state(Output::NONE);
             for (a, output) in inputs.clone().zip(outputs) {
                 self.hypothesis.set_output(state, a, output);
             }
             state
         } else {
-            let label = definite(observations, vec![access.clone()])?[0];
+            let label = definite(executor, vec![access.clone()])?[0];
             self.hypothesis.add_state(label)
         };
         self.access.push(access);
         self.incoming.push(Vec::new());
         self.leaves.push(0);
         self.open.extend(inputs.map(|a| ((state, a), ROOT)));
-        observations.found_states(self.hypothesis.len())?;
+        executor.found_states(self.hypothesis.len())?;
         Ok(state)
     }
 
@@ -103,17 +100,13 @@ impl DiscriminationTree {
     }
 
     /// Membership queries, but for the one that the last counterexample answers.
-    pub fn ask(
-        &self,
-        observations: &mut Observations,
-        mut words: Vec<Word>,
-    ) -> Result<Vec<Output>, Stop> {
+    pub fn ask(&self, executor: &mut Executor, mut words: Vec<Word>) -> Result<Vec<Output>, Stop> {
         let told = self.told.as_ref().and_then(|(told, verdict)| {
             let place = words.iter().position(|word| word == told)?;
             words.remove(place);
             Some((place, *verdict))
         });
-        let mut outputs = definite(observations, words)?;
+        let mut outputs = definite(executor, words)?;
         if let Some((place, verdict)) = told {
             outputs.insert(place, verdict);
         }
@@ -126,7 +119,7 @@ impl DiscriminationTree {
     }
 
     /// Takes every open transition down to a leaf. An answer with no branch is a new state.
-    pub fn sift(&mut self, observations: &mut Observations) -> Result<(), Stop> {
+    pub fn sift(&mut self, executor: &mut Executor) -> Result<(), Stop> {
         while !self.open.is_empty() {
             let mut asking = Vec::new();
             let mut words = Vec::new();
@@ -144,14 +137,13 @@ impl DiscriminationTree {
                     }
                 }
             }
-            for ((transition, branch), output) in
-                asking.into_iter().zip(self.ask(observations, words)?)
+            for ((transition, branch), output) in asking.into_iter().zip(self.ask(executor, words)?)
             {
                 // An early exit would be mispredicted every other time.
                 let matching = |&(edge, child): &(Output, u32)| child * u32::from(edge == output);
                 let child = match self.children(branch).iter().map(matching).sum::<u32>() as usize {
                     ROOT => {
-                        let state = self.add_state(observations, self.word(transition, &[]))?;
+                        let state = self.add_state(executor, self.word(transition, &[]))?;
                         let leaf = self.add_leaf(branch, state);
                         self.children(branch).push((output, leaf as u32));
                         leaf

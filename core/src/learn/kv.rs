@@ -4,7 +4,8 @@ use super::counterexample::{breakpoint, contradiction};
 use super::discrimination::DiscriminationTree;
 use super::{Learner, definite};
 use crate::automata::{Automaton, Id, Input};
-use crate::query::{Interface, Observations, Stop};
+use crate::query::{Executor, Stop};
+use crate::sul::Interface;
 
 pub(super) struct Kv(DiscriminationTree);
 
@@ -17,7 +18,7 @@ impl Kv {
 impl Learner for Kv {
     fn hypothesis(
         &mut self,
-        observations: &mut Observations,
+        executor: &mut Executor,
         counterexample: Option<&[Input]>,
     ) -> Result<Automaton<'_>, Stop> {
         let tree = &mut self.0;
@@ -25,17 +26,17 @@ impl Learner for Kv {
         if let Some(word) = counterexample {
             tree.refuted_by(word);
             // The suffix splits the wrong transition's target. Sifting then finds the new state.
-            let wrong = breakpoint(observations, &tree.hypothesis, &tree.access, word)?;
+            let wrong = breakpoint(executor, &tree.hypothesis, &tree.access, word)?;
             let old = tree.hypothesis.target(wrong.state, wrong.input);
             let word = [&tree.access[old.index()], wrong.suffix].concat();
-            let output = definite(observations, vec![word])?[0];
+            let output = definite(executor, vec![word])?[0];
             tree.split(old, wrong.suffix.to_vec(), [(output, old)]);
         } else {
-            tree.start(observations)?;
+            tree.start(executor)?;
         }
-        tree.sift(observations)?;
+        tree.sift(executor)?;
         match counterexample {
-            Some(word) if tree.hypothesis.len() == known => Err(contradiction(observations, word)),
+            Some(word) if tree.hypothesis.len() == known => Err(contradiction(executor, word)),
             _ => Ok((&tree.hypothesis).into()),
         }
     }

@@ -15,7 +15,9 @@ use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
 use crate::automata::{Automaton, Input, Kind, Machine, Model, Output, Word};
-use crate::query::{Interface, Observations, Sort, Stop, Tree};
+use crate::query::{Executor, Stop};
+use crate::sul::{Interface, Sort};
+use crate::traces::Tree;
 
 /// An active learning algorithm. It asks nothing until its first hypothesis is wanted.
 ///
@@ -27,7 +29,7 @@ pub trait Learner {
     /// The same word comes again for as long as it refutes the new one.
     fn hypothesis(
         &mut self,
-        observations: &mut Observations,
+        executor: &mut Executor,
         counterexample: Option<&[Input]>,
     ) -> Result<Automaton<'_>, Stop>;
 
@@ -187,11 +189,11 @@ impl LearnerName {
 }
 
 /// Membership queries for a learner that needs every answer.
-fn definite(observations: &mut Observations, words: Vec<Word>) -> Result<Vec<Output>, Stop> {
-    let asked = observations.interface().dont_care.then(|| words.clone());
-    let outputs = observations.members(words)?;
+fn definite(executor: &mut Executor, words: Vec<Word>) -> Result<Vec<Output>, Stop> {
+    let asked = executor.interface().dont_care.then(|| words.clone());
+    let outputs = executor.members(words)?;
     match asked.zip(outputs.iter().position(|&output| output == Output::DONT_CARE)) {
-        Some((words, i)) => Err(Stop::DontCare(observations.interface().inputs.show(&words[i]))),
+        Some((words, i)) => Err(Stop::DontCare(executor.interface().inputs.show(&words[i]))),
         None => Ok(outputs),
     }
 }

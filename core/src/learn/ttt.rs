@@ -15,7 +15,8 @@ use super::Learner;
 use super::counterexample::{breakpoint, contradiction};
 use super::discrimination::{DiscriminationTree, Transition};
 use crate::automata::{Automaton, Id, Input, Output, State, Word};
-use crate::query::{Interface, Observations, Stop};
+use crate::query::{Executor, Stop};
+use crate::sul::Interface;
 
 /// A state of a block.
 #[derive(Clone)]
@@ -36,23 +37,23 @@ pub(super) struct Ttt {
 impl Learner for Ttt {
     fn hypothesis(
         &mut self,
-        observations: &mut Observations,
+        executor: &mut Executor,
         counterexample: Option<&[Input]>,
     ) -> Result<Automaton<'_>, Stop> {
         match counterexample {
-            None => self.tree.start(observations)?,
+            None => self.tree.start(executor)?,
             Some(word) => {
                 self.tree.refuted_by(word);
-                self.split_state(observations, word)?;
+                self.split_state(executor, word)?;
             }
         }
         loop {
-            observations.check_time()?;
-            self.tree.sift(observations)?;
+            executor.check_time()?;
+            self.tree.sift(executor)?;
             if let Some((head, discriminator)) = self.splitter() {
-                self.finalize(observations, head, discriminator)?;
+                self.finalize(executor, head, discriminator)?;
             } else if let Some(word) = self.output_inconsistency() {
-                self.split_state(observations, &word)?;
+                self.split_state(executor, &word)?;
             } else {
                 return Ok((&self.tree.hypothesis).into());
             }
@@ -74,25 +75,25 @@ impl Ttt {
     }
 
     /// Adds a state: the true target of the transition that a counterexample blames.
-    fn split_state(&mut self, observations: &mut Observations, word: &[Input]) -> Result<(), Stop> {
+    fn split_state(&mut self, executor: &mut Executor, word: &[Input]) -> Result<(), Stop> {
         let (mut state, mut sifted) = (State::INITIAL, FxHashSet::default());
         for &a in word {
-            if sifted.insert((state, a)) && !self.sift_hard(observations, (state, a))? {
+            if sifted.insert((state, a)) && !self.sift_hard(executor, (state, a))? {
                 return Ok(());
             }
             state = self.tree.hypothesis.target(state, a);
         }
         let tree = &self.tree;
-        let wrong = breakpoint(observations, &tree.hypothesis, &tree.access, word)?;
+        let wrong = breakpoint(executor, &tree.hypothesis, &tree.access, word)?;
         let transition = (wrong.state, wrong.input);
         let old = tree.hypothesis.target(wrong.state, wrong.input);
         let words = vec![
             [&tree.access[old.index()], wrong.suffix].concat(),
             tree.word(transition, wrong.suffix),
         ];
-        let outputs = self.tree.ask(observations, words)?;
+        let outputs = self.tree.ask(executor, words)?;
         if outputs[0] == outputs[1] {
-            return Err(contradiction(observations, word));
+            return Err(contradiction(executor, word));
         }
         let (head, discriminator) = (self.head(old), Rc::<[Input]>::from(wrong.suffix));
         let alone = Member { state: old, path: Vec::new() };
@@ -102,14 +103,14 @@ impl Ttt {
         let mut path = old_path.clone();
         old_path.push((discriminator.clone(), outputs[0]));
         path.push((discriminator, outputs[1]));
-        self.add_member(observations, head, transition, path)
+        self.add_member(executor, head, transition, path)
     }
 
     /// Takes a transition on through the temporary discriminators of the block that it enters.
     /// Returns `false` if it leads to none of the members, but to a state that has now been added.
     fn sift_hard(
         &mut self,
-        observations: &mut Observations,
+        executor: &mut Executor,
         transition @ (source, input): Transition,
     ) -> Result<bool, Stop> {
         let head = self.head(self.tree.hypothesis.target(source, input));
@@ -122,11 +123,11 @@ impl Ttt {
             let (discriminator, answer) = &first.path[depth];
             if candidates.iter().any(|other| other.path[depth].1 != *answer) {
                 let word = self.tree.word(transition, discriminator);
-                let output = self.tree.ask(observations, vec![word])?[0];
+                let output = self.tree.ask(executor, vec![word])?[0];
                 candidates.retain(|member| member.path[depth].1 == output);
                 if candidates.is_empty() {
                     let path = [&first.path[..depth], &[(discriminator.clone(), output)]].concat();
-                    self.add_member(observations, head, transition, path)?;
+                    self.add_member(executor, head, transition, path)?;
                     return Ok(false);
                 }
             }
@@ -139,13 +140,13 @@ impl Ttt {
 
     fn add_member(
         &mut self,
-        observations: &mut Observations,
+        executor: &mut Executor,
         head: State,
         transition: Transition,
         path: Vec<(Rc<[Input]>, Output)>,
     ) -> Result<(), Stop> {
         let access = self.tree.word(transition, &[]);
-        let state = self.tree.add_state(observations, access)?;
+        let state = self.tree.add_state(executor, access)?;
         self.heads.insert(state, head);
         let block = self.blocks.entry(head).or_default();
         block.push(Member { state, path });
@@ -176,20 +177,20 @@ impl Ttt {
     /// Puts a final discriminator above a block, which falls into smaller ones.
     fn finalize(
         &mut self,
-        observations: &mut Observations,
+        executor: &mut Executor,
         head: State,
         discriminator: Word,
     ) -> Result<(), Stop> {
         let block = self.blocks.remove(&head).unwrap_or_default();
         let word = |state: State| [&self.tree.access[state.index()][..], &discriminator].concat();
-        let outputs = self.tree.ask(observations, block.iter().map(|m| word(m.state)).collect())?;
+        let outputs = self.tree.ask(executor, block.iter().map(|m| word(m.state)).collect())?;
         let mut parts = IndexMap::<Output, Vec<Member>>::new();
         for (member, output) in block.into_iter().zip(outputs) {
             self.heads.remove(&member.state);
             parts.entry(output).or_default().push(member);
         }
         if parts.len() == 1 {
-            return Err(contradiction(observations, &word(head)));
+            return Err(contradiction(executor, &word(head)));
         }
         let leaves = parts.iter().map(|(&output, part)| (output, part[0].state));
         self.tree.split(head, discriminator, leaves);

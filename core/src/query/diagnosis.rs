@@ -2,12 +2,12 @@
 
 use std::fmt;
 
+use super::Stop;
+use crate::automata::{Input, Output};
+use crate::sul::Interface;
+
 /// The most answers that a message lists.
 const ANSWERS_SHOWN: usize = 6;
-/// So many different answers to one word never repeat, in effect.
-const ENDLESS: usize = 10;
-/// A number with so many digits is a time or an identifier, and no status code.
-const LONG_NUMBER: usize = 5;
 
 /// Why no model can describe the system.
 #[derive(Clone, Debug)]
@@ -15,100 +15,107 @@ pub struct Diagnosis {
     /// The shortest word found whose last output varies.
     pub word: Vec<String>,
     /// Those outputs, with how often each came.
-    pub answers: Vec<(String, u32)>,
-    /// The likeliest reason.
+    pub answers: Vec<(String, u64)>,
+    /// What the experiments showed.
     pub cause: Cause,
 }
 
-/// A reason for answers that vary.
+/// What an experiment has shown about answers that vary.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Cause {
-    /// The answer was steady, then changed and was steady again.
-    LeakingReset {
-        /// What had been sent before the reset at which it changed.
-        before: Vec<String>,
-    },
-    /// The second answer comes only from a system that has just been restarted.
-    LastingLeak,
+    /// Each of two pasts leads to its own answer, again and again. A past is the word before the
+    /// reset, or `None` for a hard reset.
+    LeakingReset([Option<Vec<String>>; 2]),
+    /// The answers come in a fixed cycle, though each follows a reset.
+    Cycle,
+    /// The first use of each of these inputs got an answer that never came again.
+    FirstUse(Vec<String>),
+    /// The answer changed for good, and so did this file of the program.
+    Replaced(String),
     /// The answer changed from one that an earlier run got.
     Changed,
-    /// Each copy of the system is steady, and those named here differ from the most.
+    /// The answer changed for good, and nothing that was tried brought the old one back.
+    Lasting,
+    /// Each copy of the system is steady, even after a restart, and these differ from the most.
     Copies(Vec<String>),
-    /// One answer is that none came.
-    Silence,
-    /// One answer is a piece of another.
-    ShortTimeout,
-    /// The answers differ only in their numbers, or hardly ever repeat.
+    /// No answer returns once another has come.
     Counter,
-    /// None of these.
-    Unknown,
+    /// The answers keep varying, and nothing that was tried decided them.
+    Random,
 }
 
-impl Cause {
-    /// What the answers themselves suggest, if anything.
-    pub(super) fn evident(answers: &[(String, u32)]) -> Option<Self> {
-        let names = || answers.iter().map(|(name, _)| name.as_str());
-        let letters = |name: &str| name.replace(|c: char| c.is_ascii_digit(), "");
-        let (first, pattern) = (&answers[0].0, letters(&answers[0].0));
-        let numbered = names().all(|name| letters(name) == pattern)
-            && (answers.len() > 2 || first.len() - pattern.len() >= LONG_NUMBER);
-        let is_piece = |name: &str| names().any(|other| other != name && other.starts_with(name));
-        if numbered || answers.len() > ENDLESS {
-            Some(Self::Counter)
-        } else if names().any(|name| name == "SILENCE") {
-            Some(Self::Silence)
-        } else {
-            names().any(is_piece).then_some(Self::ShortTimeout)
+impl Diagnosis {
+    pub(crate) fn new(
+        interface: &Interface,
+        word: &[Input],
+        votes: &[(Output, u64)],
+        cause: Cause,
+    ) -> Self {
+        let named = |&(output, count): &(Output, u64)| (interface.outputs.name(output), count);
+        Self {
+            word: interface.inputs.spell(word),
+            answers: votes.iter().map(named).collect(),
+            cause,
         }
     }
+}
 
-    /// This, unless the answers themselves suggest a better reason why each of them is steady.
-    pub(super) fn or_evident(self, answers: &[(String, u32)]) -> Self {
-        match Self::evident(answers) {
-            Some(Self::Silence) if self != Self::Changed => Self::Silence,
-            Some(Self::Counter) => Self::Counter,
-            _ => self,
-        }
+impl From<Diagnosis> for Stop {
+    fn from(diagnosis: Diagnosis) -> Self {
+        Self::Nondeterministic(Box::new(diagnosis))
     }
 }
 
 impl fmt::Display for Cause {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::LeakingReset { before } => {
-                if !before.is_empty() {
-                    let before = before.join(" ");
-                    writeln!(f, "It changed when the word before the reset was: {before}")?;
-                }
-                f.write_str("Likely cause: the reset leaves some state behind.")
+            Self::LeakingReset(pasts) => {
+                let [one, other] = pasts.each_ref().map(|past| match past.as_deref() {
+                    None => "after a hard reset".to_owned(),
+                    Some([]) => "when nothing was sent before the reset".to_owned(),
+                    Some(word) => format!("when the word before the reset was {}", word.join(" ")),
+                });
+                write!(
+                    f,
+                    "The first answer comes {one}, and the second {other}.\n\
+                     Cause: the reset leaves some state behind."
+                )
             }
-            Self::LastingLeak => f.write_str(
-                "The second answer comes only after a hard reset.\n\
-                 Likely cause: the usual reset leaves some state behind.",
+            Self::Cycle => f.write_str(
+                "The answers come in a fixed cycle.\nCause: the reset leaves some state behind.",
+            ),
+            Self::FirstUse(inputs) => write!(
+                f,
+                "The first use of {} got answers that never came again.\n\
+                 Cause: the reset leaves some state behind, such as a file. Clear it under [reset].",
+                inputs.join(" and ")
+            ),
+            Self::Replaced(file) => write!(
+                f,
+                "The answer changed for good.\n\
+                 Cause: the program was replaced; {file} has changed during the run."
             ),
             Self::Changed => f.write_str(
-                "Likely cause: the system has changed since its answers were stored. \
-                 Put it back, or start a new run.",
+                "The system has changed since its answers were stored, or keeps data that no reset \
+                 clears. Put it back, or start a new run.",
+            ),
+            Self::Lasting => f.write_str(
+                "The answer changed for good, and nothing brought the old one back.\n\
+                 Either the system was replaced during the run, or its reset leaves some state behind.",
             ),
             Self::Copies(odd) => write!(
                 f,
-                "The copies disagree, and the odd answers come from {}.\n\
-                 Likely cause: another version or set-up there, or state that a reset leaves behind.",
+                "The copies disagree: each keeps to its answer, and the odd ones come from {}.\n\
+                 Compare their versions, their set-up and their data.",
                 odd.join(" and ")
             ),
-            Self::Silence => f.write_str(
-                "Likely causes: `silence` is too short, so that a late reply is taken for none; or \
-                 the reset leaves some state behind.",
-            ),
-            Self::ShortTimeout => {
-                f.write_str("Likely cause: a timeout is too short, and cuts replies off.")
-            }
             Self::Counter => f.write_str(
-                "Likely cause: a counter or a timestamp in the output. Drop it with an output rule.",
+                "No answer returns once another has come.\n\
+                 Cause: an id, a counter or a timestamp in the output. Drop it with an output rule.",
             ),
-            Self::Unknown => f.write_str(
-                "Likely causes: the reset leaves some state behind, a timeout is too short, or the \
-                 system chooses at random.",
+            Self::Random => f.write_str(
+                "The same answers keep returning, in no order, whatever was sent before.\n\
+                 The system seems to choose at random, or its answer depends on timing.",
             ),
         }
     }
@@ -128,8 +135,7 @@ impl fmt::Display for Diagnosis {
             writeln!(f, "  {count:>3} × {answer:?}")?;
         }
         if self.answers.len() > ANSWERS_SHOWN {
-            let more = self.answers.len() - ANSWERS_SHOWN;
-            writeln!(f, "  and {more} more")?;
+            writeln!(f, "  and {} more", self.answers.len() - ANSWERS_SHOWN)?;
         }
         self.cause.fmt(f)
     }

@@ -1,4 +1,4 @@
-//! The bill, its limits, and the view of a run from other threads.
+//! The cost, its limits, and the view of a run from other threads.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize, Ordering::Relaxed};
@@ -6,7 +6,8 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Reply, Request, Stop};
+use super::Stop;
+use crate::sul::{Reply, Request};
 
 /// What reached the system.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -29,6 +30,15 @@ impl std::ops::AddAssign for Cost {
         self.resets += other.resets;
         self.inputs += other.inputs;
     }
+}
+
+/// The tests that one hypothesis has passed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Evidence {
+    /// A hash of the hypothesis's behaviour.
+    pub hypothesis: u64,
+    /// What the tests cost.
+    pub cost: Cost,
 }
 
 impl Request {
@@ -65,14 +75,13 @@ pub enum Limit {
     Observations,
 }
 
-/// Keeps the bill of one run, and holds it to its limits.
+/// Counts the cost of one run, and holds it to its limits.
 #[derive(Default)]
-pub(super) struct Meter {
+pub(crate) struct Meter {
     pub monitor: Arc<Monitor>,
     pub limits: Limits,
     pub cost: Cost,
-    /// The part of the cost that went into tests since the last counterexample.
-    pub backing: Cost,
+    pub evidence: Evidence,
 }
 
 impl Meter {
@@ -88,7 +97,7 @@ impl Meter {
         }
     }
 
-    /// Fails if a batch could take the bill past a limit.
+    /// Fails if a batch could take the cost past a limit.
     #[inline]
     pub fn check_cost(&self, batch: &[Request]) -> Result<(), Stop> {
         let mut cost = self.cost;
@@ -105,12 +114,12 @@ impl Meter {
     }
 
     #[inline]
-    pub fn charge(&mut self, request: &Request, reply: &Reply) {
+    pub fn charge(&mut self, request: &Request, reply: &Reply, is_test: bool) {
         let cost = request.cost(reply.sent);
         self.cost += cost;
         self.monitor.set_cost(self.cost);
-        if self.monitor.phase() == Phase::Testing {
-            self.backing += cost;
+        if is_test {
+            self.evidence.cost += cost;
         }
     }
 }

@@ -1,24 +1,20 @@
-//! The only way to the system: queries, their cache, the repair of wrong answers, and the bill.
+//! The only way to the system: queries, their cost, and how far their answers are believed.
 
+pub(crate) mod diagnose;
 mod diagnosis;
-mod inquiry;
-mod journal;
-mod ledger;
+mod dispatcher;
+mod executor;
 mod meter;
-mod observations;
+pub mod noise;
+mod recorder;
+mod shrink;
 mod stop;
-mod system;
-mod tally;
-mod tree;
-mod verify;
-mod wire;
+pub(crate) mod verify;
 
-pub use crate::sul::{Fault, Interface, OutputNames, Reply, Request, Sort};
 pub use diagnosis::{Cause, Diagnosis};
-pub use journal::{Journal, Observation};
-pub use ledger::Repair;
-pub use meter::{Cost, Limit, Limits, Monitor, Phase};
-pub use observations::{Observations, Query};
-pub use stop::Stop;
-pub use system::{Stepwise, System, Take, in_turn};
-pub use tree::{Node, Tree};
+pub(crate) use dispatcher::Dispatcher;
+pub use executor::{Executor, Purpose, Query};
+pub use meter::{Cost, Evidence, Limit, Limits, Monitor, Phase};
+pub(crate) use recorder::Mode;
+pub(crate) use shrink::{Shortcuts, shrink};
+pub use stop::{Stop, persist};

@@ -32,3 +32,13 @@ pub enum Stop {
     #[error("{0}")]
     Failed(String),
 }
+
+/// Tries again for as long as answers are revised.
+pub fn persist<T>(mut attempt: impl FnMut() -> Result<T, Stop>) -> Result<T, Stop> {
+    loop {
+        match attempt() {
+            Err(Stop::Revised) => {}
+            result => return result,
+        }
+    }
+}

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::inquiry::{after_restarts, diagnose};
-use super::wire::Wire;
-use super::{Cause, Node, Reply, Request, Sort, Stop, Tree};
+use super::{Cause, Diagnosis, Dispatcher, Stop};
 use crate::automata::{Id, Output};
+use crate::sul::{Reply, Sort};
+use crate::traces::{Node, Tree};
 
 /// The most words that are replayed for their last input and output.
 const DISTINCT: usize = 32;
@@ -15,47 +15,23 @@ const SPACING: usize = 100;
 /// How far a word is replayed on a stepwise system.
 const LENGTH: usize = 20;
 /// How often another answer must come before it counts.
-const REPEATS: u32 = 4;
+const REPEATS: u64 = 4;
 
 /// Checks answers from a journal. One that had come only once may differ, for it could have been
 /// noise.
-pub(super) fn verify(tree: &Tree, wire: &mut Wire) -> Result<(), Stop> {
+pub(super) fn verify(dispatcher: &mut Dispatcher) -> Result<(), Stop> {
     let mut excused = None;
-    for end in sample(tree, wire.interface.sort) {
-        let Some((node, now)) = lasting_deviation(tree, end, wire)? else {
+    for end in sample(dispatcher.recorder.traces.tree(), dispatcher.recorder.interface.sort) {
+        let Some((node, now)) = lasting_deviation(dispatcher, end, |_| {})? else {
             continue;
         };
-        let sightings = tree.sightings(node).into();
-        if sightings > 1 || *excused.get_or_insert(node) != node {
-            let votes = [(tree.output(node), sightings), (now, REPEATS)];
-            let (interface, word) = (&wire.interface, tree.word(node));
-            return Err(diagnose(interface, &word, &votes, |_| Cause::Changed));
+        let (interface, tree) = (&dispatcher.recorder.interface, dispatcher.recorder.traces.tree());
+        if tree.sightings(node) > 1 || *excused.get_or_insert(node) != node {
+            let votes = [(tree.output(node), tree.sightings(node)), (now, REPEATS)];
+            return Err(Diagnosis::new(interface, &tree.word(node), &votes, Cause::Changed).into());
         }
     }
     Ok(())
-}
-
-/// Replays words on a restarted system, and fails if one keeps getting another answer there.
-/// Returns false if there is no way to restart it.
-pub(super) fn audit_reset(tree: &Tree, ends: &[Node], wire: &mut Wire) -> Result<bool, Stop> {
-    if !wire.system.restart() {
-        return Ok(false);
-    }
-    let is_final = |node| wire.interface.finals.contains(&tree.output(node));
-    let was_sent = |&end: &Node| !tree.path(end).skip(1).any(is_final);
-    let ends: Vec<Node> = ends.iter().copied().filter(was_sent).collect();
-    let words = ends.iter().map(|&end| tree.word(end)).collect();
-    for (end, reply) in ends.into_iter().zip(wire.insist_all(words, |reply| reply)?) {
-        if let Some((node, _)) = deviation(tree, end, reply, wire.interface.sort)
-            && let Some(fresh) = after_restarts(node, wire, tree)?
-        {
-            let usual = (tree.output(node), tree.sightings(node).into());
-            let votes = [vec![usual], fresh.votes().to_vec()].concat();
-            let cause = |answers: &[_]| Cause::LastingLeak.or_evident(answers);
-            return Err(diagnose(&wire.interface, &tree.word(node), &votes, cause));
-        }
-    }
-    Ok(true)
 }
 
 /// Some of the examples, and some words from all over.
@@ -81,27 +57,38 @@ fn sample(tree: &Tree, sort: Sort) -> BTreeSet<Node> {
     ends
 }
 
-type Deviation = Option<(Node, Output)>;
-
-fn lasting_deviation(tree: &Tree, end: Node, wire: &mut Wire) -> Result<Deviation, Stop> {
-    let (request, sort) = (Request::afresh(tree.word(end)), wire.interface.sort);
-    let mut replay = || wire.insist(&request).map(|reply| deviation(tree, end, reply, sort));
-    let first = replay()?;
-    for _ in 1..REPEATS {
-        if first.is_none() || replay()? != first {
-            return Ok(None);
+/// The first node on the way to `end` that keeps getting another answer than the tree's, and the
+/// last such answer. Each replay comes after a call of `prepare`.
+pub(crate) fn lasting_deviation(
+    dispatcher: &mut Dispatcher,
+    end: Node,
+    mut prepare: impl FnMut(&mut Dispatcher),
+) -> Result<Option<(Node, Output)>, Stop> {
+    let word = dispatcher.recorder.traces.tree().word(end);
+    let mut last: Option<(Node, Output)> = None;
+    for _ in 0..REPEATS {
+        prepare(dispatcher);
+        let reply = dispatcher.sample(&word)?;
+        match deviation(dispatcher, end, &reply) {
+            Some(found) if last.is_none_or(|last| last.0 == found.0) => last = Some(found),
+            _ => return Ok(None),
         }
     }
-    Ok(first)
+    Ok(last)
 }
 
-/// The first node on the way to `end` whose output now differs, and that output.
-fn deviation(tree: &Tree, end: Node, reply: Reply, sort: Sort) -> Deviation {
+/// The first node on the way to `end` whose output differs in a reply, and that output.
+pub(crate) fn deviation(
+    dispatcher: &Dispatcher,
+    end: Node,
+    reply: &Reply,
+) -> Option<(Node, Output)> {
+    let tree = dispatcher.recorder.traces.tree();
     let mut path: Vec<Node> = tree.path(end).collect();
-    if sort == Sort::Stepwise {
+    if dispatcher.recorder.interface.sort == Sort::Stepwise {
         path.reverse();
     }
-    let steps = path.into_iter().zip(reply.outputs);
+    let steps = path.into_iter().zip(reply.outputs.iter().copied());
     let mut answers = [(Node::ROOT, reply.first)].into_iter().chain(steps);
     answers.find(|&(node, output)| tree.output(node).contradicts(output))
 }

@@ -3,12 +3,16 @@
 mod answer;
 mod capped;
 mod interface;
+mod pool;
 mod request;
+mod threads;
 
 pub use answer::{Answer, Fault, Incident, IncidentKind, Symbol};
 pub use capped::{CAPPED, Capped};
 pub use interface::{Interface, OutputNames, Sort};
+pub use pool::{Pool, Single, Take, in_turn};
 pub use request::{Reply, Request};
+pub use threads::Threads;
 
 use crate::automata::Kind;
 
@@ -44,6 +48,36 @@ pub trait Sul {
     /// Runs a request. A system that takes a whole word at once overrides this.
     fn run(&mut self, request: &Request, interface: &Interface) -> Reply {
         step_through(self, request, interface)
+    }
+}
+
+impl<S: Sul + ?Sized> Sul for Box<S> {
+    fn reset(&mut self) -> Result<(), Fault> {
+        S::reset(self)
+    }
+
+    fn step(&mut self, input: &str) -> Result<Answer<'_>, Fault> {
+        S::step(self, input)
+    }
+
+    fn initial(&mut self) -> Result<Answer<'_>, Fault> {
+        S::initial(self)
+    }
+
+    fn harden_reset(&mut self) -> bool {
+        S::harden_reset(self)
+    }
+
+    fn listen(&mut self) -> Result<(), Fault> {
+        S::listen(self)
+    }
+
+    fn replaced(&self) -> Option<String> {
+        S::replaced(self)
+    }
+
+    fn run(&mut self, request: &Request, interface: &Interface) -> Reply {
+        S::run(self, request, interface)
     }
 }
 

@@ -2,31 +2,28 @@
 
 use std::time::Instant;
 
-use myhill_core::Rng;
+use myhill_core::acceptance::{Acceptance, Goal, OracleName};
 use myhill_core::automata::{Kind, Machine, Model, State, Word, random};
-use myhill_core::check::mutants::{Mutation, Noisy};
-use myhill_core::check::{Check, Report, Verdict, stages};
-use myhill_core::conformance::{Guarantee, OracleName, Setup};
-use myhill_core::query::{Limits, Observations, System};
+use myhill_core::check::mutants::{Mishap, Mutation, Unreliable, noise};
+use myhill_core::check::{self, Report, Verdict};
+use myhill_core::conformance::Guarantee;
+use myhill_core::query::{Executor, Limits};
 use myhill_core::simulation::Simulation;
+use myhill_core::{Rng, Settings};
 use rand::SeedableRng;
 use strum::VariantArray;
 
 use crate::diff::model;
+use crate::support::check;
 
-fn default_check(model: &Model) -> Check<'_> {
-    Check { model, stages: stages(&[], &Setup::default()).unwrap(), requirements: &[] }
-}
-
-fn run(check: Check, system: &Model) -> Report {
-    let mut system = Simulation::new(system, system.automaton.kind());
-    check.run(&mut Observations::new(&mut system))
+fn run(model: &Model, system: &Model) -> Report {
+    check(model, &mut Simulation::new(system, system.automaton.kind()), &Settings::default(), &[])
 }
 
 fn run_noisy(model: &Model, system: &Machine, rate: f64, seed: u64) -> Report {
-    let interface = Simulation::new(model, system.kind()).interface().clone();
-    let mut system = Noisy::new(system, interface, rate, Rng::seed_from_u64(seed));
-    default_check(model).run(&mut Observations::new(&mut system))
+    let noise = noise([(Mishap::Wrong, rate)]);
+    let mut system = Unreliable::new(system, model, Rng::seed_from_u64(seed), noise);
+    check(model, &mut system, &Settings::default(), &[])
 }
 
 #[test]
@@ -65,19 +62,19 @@ fn wrong_replies_raise_no_alarm() {
 fn acceptors_and_first_outputs_are_checked() {
     let nfa = model("b [shape=doublecircle]; a 0 a; a 1 a; a 1 b").model;
     let dfa = "b [shape=doublecircle]; a 0 a; a 1 b; b 0 a; b 1 b";
-    assert_eq!(run(default_check(&nfa), &model(dfa).model).verdict, Verdict::Same);
+    assert_eq!(run(&nfa, &model(dfa).model).verdict, Verdict::Same);
     let other = model(&dfa.replace("b 1 b", "b 1 a")).model;
-    assert_eq!(run(default_check(&nfa), &other).witness.unwrap(), ["1", "1"]);
+    assert_eq!(run(&nfa, &other).witness.unwrap(), ["1", "1"]);
 
     let moore = |first| model(&format!("a [label=\"a|{first}\"]; b [label=\"b|x\"]; a i b; b i b"));
-    let report = run(default_check(&moore("p").model), &moore("q").model);
+    let report = run(&moore("p").model, &moore("q").model);
     assert_eq!(report.witness, Some(Vec::new()));
     assert_eq!(report.steps[0].actual.as_deref(), Some("q"));
 }
 
 #[test]
 fn other_inputs_are_a_difference() {
-    let report = run(default_check(&model("a i/x a").model), &model("a i/x a; a j/x a").model);
+    let report = run(&model("a i/x a").model, &model("a i/x a; a j/x a").model);
     assert_eq!((report.verdict, report.inputs_added), (Verdict::Different, vec!["j".into()]));
 }
 
@@ -86,9 +83,9 @@ fn wp_keeps_its_guarantee() {
     let plain = model("a i/x a; a j/x a").model;
     let counter = model("a i/x b; b i/x c; c i/x d; d i/y a; a j/x a; b j/x a; c j/x a; d j/x a");
     let wp = |extra_states| {
-        let setup = Setup { extra_states, ..Setup::default() };
-        let stages = stages(&[OracleName::Wp], &setup).unwrap();
-        run(Check { stages, ..default_check(&plain) }, &counter.model)
+        let settings =
+            Settings { oracles: vec![OracleName::Wp], extra_states, ..Settings::default() };
+        check(&plain, &mut Simulation::new(&counter.model, Kind::Mealy), &settings, &[])
     };
     assert_eq!(wp(2).guarantee, Guarantee::UpToStates(3));
     assert_eq!(wp(3).witness.unwrap(), ["i"; 4]);
@@ -99,7 +96,9 @@ fn a_check_without_time_for_every_transition_does_not_pass() {
     let model = model("a i/x a").model;
     let mut system = Simulation::new(&model, Kind::Mealy);
     let limits = Limits { deadline: Some(Instant::now()), ..Limits::default() };
-    let mut observations = Observations::new(&mut system).watched(Default::default(), limits);
-    let report = default_check(&model).run(&mut observations);
+    let mut executor = Executor::new(&mut system).watched(Default::default(), limits);
+    let acceptance = Acceptance::new(Goal::Check, &Settings::default(), Default::default());
+    let report = check::check(&model, acceptance.unwrap(), &mut executor);
+    assert_eq!(report.skipped[..2], ["every transition", "every pair of transitions"]);
     assert!(report.verdict == Verdict::Unfinished && report.out_of_time);
 }

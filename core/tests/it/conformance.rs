@@ -1,28 +1,21 @@
 //! What the testers must find.
 
-use myhill_core::Rng;
-use myhill_core::automata::{Id, Input, Kind, Machine, Output, State, Word, random};
-use myhill_core::conformance::{Guarantee, Oracle, OracleName, Setup, Walk};
-use myhill_core::experiment::simulate;
+use myhill_core::acceptance::OracleName;
+use myhill_core::automata::{Id, Input, Kind, Machine, Output, State, random};
+use myhill_core::check::Report;
+use myhill_core::conformance::Guarantee;
 use myhill_core::learn::LearnerName;
-use myhill_core::query::Observations;
 use myhill_core::simulation::Simulation;
+use myhill_core::{Rng, Settings};
 use rand::SeedableRng;
 
-use crate::support::difference;
+use crate::support::{check, difference, simulate};
 
-/// What an oracle says of a hypothesis about `system`.
-fn test(
-    oracle: OracleName,
-    extra_states: usize,
-    hypothesis: &Machine,
-    system: &Machine,
-) -> (Option<Word>, Guarantee) {
-    let model = random::named(system);
-    let mut system = Simulation::new(&model, system.kind());
-    let mut oracle = oracle.build(&Setup { extra_states, ..Setup::default() }).unwrap();
-    let word = oracle.counterexample(&mut Observations::new(&mut system), &hypothesis.into());
-    (word.unwrap(), oracle.guarantee())
+/// What a check with one oracle says of a hypothesis about `system`.
+fn test(oracle: OracleName, extra_states: usize, hypothesis: &Machine, system: &Machine) -> Report {
+    let (model, other) = (random::named(hypothesis), random::named(system));
+    let settings = Settings { oracles: vec![oracle], extra_states, ..Settings::default() };
+    check(&model, &mut Simulation::new(&other, system.kind()), &settings, &[])
 }
 
 /// Every machine of that size with two inputs and two outputs.
@@ -59,13 +52,10 @@ fn w_and_wp_fail_every_other_machine_within_their_guarantee() {
         let hypothesis = drawn.take(100).find(|machine| machine.len() == states).unwrap();
         for system in all_machines(kind, 3) {
             for oracle in [OracleName::W, OracleName::Wp] {
-                let (word, guarantee) = test(oracle, 3 - states, &hypothesis, &system);
-                assert_eq!(
-                    word.is_some(),
-                    hypothesis.difference(&system).is_some(),
-                    "{oracle}: {system:?}"
-                );
-                assert_eq!(guarantee, Guarantee::UpToStates(3));
+                let report = test(oracle, 3 - states, &hypothesis, &system);
+                let differs = hypothesis.difference(&system).is_some();
+                assert_eq!(report.witness.is_some(), differs, "{oracle}: {system:?}");
+                assert!(differs || report.guarantee == Guarantee::UpToStates(3));
             }
         }
     }
@@ -77,7 +67,7 @@ fn a_huge_suite_is_generated_lazily_and_shallow_first() {
     let mut system = hypothesis.clone();
     system.set_output(State::new(4), Input::new(19), Output::new(4));
     for oracle in [OracleName::W, OracleName::Wp] {
-        assert!(test(oracle, 6, &hypothesis, &system).0.unwrap().len() <= 5);
+        assert!(test(oracle, 6, &hypothesis, &system).witness.unwrap().len() <= 5);
     }
 }
 
@@ -107,21 +97,58 @@ fn the_defaults_find_a_keyword_of_8_letters() {
     }
 }
 
-#[test]
-fn the_defaults_find_a_lock_out_after_20_failures() {
-    // Input 0 fails, input 1 starts the count anew, and the others do nothing.
+/// Input 0 fails and input 1 logs in, which starts the count anew. After `limit` failures that no
+/// longer works, though nothing else shows it.
+fn lock_out(limit: usize) -> Machine {
     let mut machine = Machine::new(Kind::Mealy, 6);
-    let states: Vec<State> = (0..=20).map(|_| machine.add_state(Output::NONE)).collect();
-    for (&q, &next) in states.iter().zip(&states[1..]) {
+    let states: Vec<State> = (0..=limit + 1).map(|_| machine.add_state(Output::NONE)).collect();
+    let (locked, inside) = (states[limit], states[limit + 1]);
+    for &q in &states {
         machine.inputs().for_each(|a| machine.set_output(q, a, Output::new(a.index())));
-        machine.set_target(q, Input::new(0), next);
-        machine.set_target(q, Input::new(1), State::INITIAL);
     }
-    machine.inputs().for_each(|a| machine.set_output(states[20], a, Output::new(6)));
-    let model = random::named(machine);
-    for seed in 0..5 {
-        let outcome = simulate(&model, LearnerName::Auto, &[OracleName::Walk], seed).unwrap();
-        assert_eq!(difference(&model, &outcome.model.unwrap()), None, "{seed}");
+    for (&q, &next) in states.iter().zip(&states[1..=limit]) {
+        machine.set_target(q, Input::new(0), next);
+        machine.set_target(q, Input::new(1), inside);
+    }
+    machine.set_output(locked, Input::new(1), Output::new(0));
+    machine.set_output(inside, Input::new(2), Output::new(6));
+    machine.set_target(inside, Input::new(3), State::INITIAL);
+    machine
+}
+
+/// Input 0 logs in, and input 1 reads. The session ends with read number `limit`.
+fn session(limit: usize) -> Machine {
+    let mut machine = Machine::new(Kind::Mealy, 4);
+    let states: Vec<State> = (0..=limit).map(|_| machine.add_state(Output::NONE)).collect();
+    for (i, &q) in states.iter().enumerate() {
+        machine.inputs().for_each(|a| machine.set_output(q, a, Output::new(a.index())));
+        if i > 0 {
+            machine.set_output(q, Input::new(1), Output::new(4));
+            machine.set_target(q, Input::new(1), states[(i + 1) % states.len()]);
+            machine.set_target(q, Input::new(2), State::INITIAL);
+        }
+    }
+    machine.set_target(State::INITIAL, Input::new(0), states[1]);
+    machine
+}
+
+#[test]
+fn learn_and_check_find_a_lock_out_and_a_session_limit_of_up_to_64() {
+    for (system, seed) in [lock_out, session].into_iter().zip(0..) {
+        // A limit that is out of reach gives the model without one.
+        let unlimited =
+            simulate(&random::named(system(200)), LearnerName::Auto, &[], seed).unwrap();
+        assert_eq!(unlimited.statistics.counted, Some(64));
+        let unlimited = unlimited.model.unwrap();
+        assert_eq!(unlimited.automaton.states(), 2);
+        for limit in [20, 22, 32, 47, 64] {
+            let model = random::named(system(limit));
+            let outcome = simulate(&model, LearnerName::Auto, &[], seed).unwrap();
+            assert_eq!(difference(&model, &outcome.model.unwrap()), None, "{limit}");
+            let mut limited = Simulation::new(&model, Kind::Mealy);
+            let report = check(&unlimited, &mut limited, &Settings::default(), &[]);
+            assert!(report.witness.unwrap().len() > limit);
+        }
     }
 }
 
@@ -130,11 +157,8 @@ fn walks_reset_less_where_that_is_dear() {
     let machine = random::machine(&mut Rng::seed_from_u64(0), Kind::Mealy, 12, 6, 3).minimize();
     let model = random::named(&machine);
     let [cheap, dear] = [1.0, 100.0].map(|reset_cost| {
-        let mut system = Simulation::new(&model, Kind::Mealy);
-        let mut observations = Observations::new(&mut system);
-        let mut walk = Walk::new(&Setup { reset_cost, ..Setup::default() });
-        assert_eq!(walk.counterexample(&mut observations, &model.automaton).unwrap(), None);
-        observations.cost()
+        let settings = Settings { reset_cost, ..Settings::default() };
+        myhill_core::experiment::simulate(&model, &settings).unwrap().statistics.backing
     });
     assert!(
         3 * dear.resets < cheap.resets && 3 * dear.inputs > 2 * cheap.inputs,

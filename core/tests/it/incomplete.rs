@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use myhill_core::Rng;
+use myhill_core::acceptance::OracleName;
 use myhill_core::automata::{Id, Input, Kind, Output, State, Word, random};
-use myhill_core::conformance::OracleName;
-use myhill_core::experiment::{self, Experiment, Outcome};
+use myhill_core::experiment::{Experiment, Outcome};
 use myhill_core::format::samples::{self, Samples};
 use myhill_core::learn::incomplete::{Encoding, Search};
-use myhill_core::learn::{LearnerName, Setup};
-use myhill_core::query::{Limits, Monitor, Observations, Stop};
+use myhill_core::learn::{Explain, LearnerName};
+use myhill_core::query::{Executor, Limits, Monitor, Stop};
+use myhill_core::{Rng, Settings};
 use rand::{RngExt, SeedableRng};
 
 use crate::corpus;
@@ -25,25 +25,26 @@ const METHODS: [Method; 5] = [
     (LearnerName::LeuckerNeider, Encoding::BiermannFeldman),
 ];
 
-fn run(samples: &Samples, learner: LearnerName, setup: Setup, monitor: Arc<Monitor>) -> Outcome {
+fn run(
+    samples: &Samples,
+    settings: &Settings,
+    explain: Option<Explain>,
+    monitor: Arc<Monitor>,
+) -> Outcome {
     let mut system = samples.system(Kind::Dfa);
-    let mut observations = Observations::new(&mut system).watched(monitor, Limits::default());
-    if learner == LearnerName::Auto {
-        samples.reveal(&mut observations).unwrap();
+    let mut executor = Executor::new(&mut system).watched(monitor, Limits::default());
+    if settings.learner == LearnerName::Auto {
+        samples.reveal(&mut executor).unwrap();
     }
-    let experiment = Experiment {
-        learner: learner.choose(observations.interface(), true).unwrap(),
-        setup,
-        oracle: &mut samples.oracle(),
-        offered: &mut |_, _| {},
-    };
-    experiment.run(&mut observations)
+    let mut experiment = Experiment { explain, ..Experiment::new(settings) };
+    experiment.standards.teacher = Some(Box::new(samples.oracle()));
+    experiment.run(&mut executor)
 }
 
 /// The size of the learned DFA, which must agree with the samples, and its lower bound.
 fn learn(samples: &Samples, (learner, encoding): Method, budget: u64) -> (usize, usize) {
-    let setup = Setup { search: Search { budget, encoding }, ..Setup::default() };
-    let Outcome { model, statistics, .. } = run(samples, learner, setup, Arc::default());
+    let settings = Settings { learner, search: Search { budget, encoding }, ..Settings::default() };
+    let Outcome { model, statistics, .. } = run(samples, &settings, None, Arc::default());
     let dfa = model.unwrap().automaton;
     assert!(samples.words().iter().all(|(word, verdict)| dfa.answer(word) == *verdict));
     let bound = statistics.lower_bound.unwrap();
@@ -170,12 +171,9 @@ fn an_endless_search_can_be_cancelled() {
                 switch.cancel();
             }
         };
-        let setup = Setup {
-            search: Search { budget: u64::MAX, encoding },
-            explain: Some(Arc::new(cancel)),
-            ..Setup::default()
-        };
-        let outcome = run(&samples, learner, setup, monitor);
+        let search = Search { budget: u64::MAX, encoding };
+        let settings = Settings { learner, search, ..Settings::default() };
+        let outcome = run(&samples, &settings, Some(Arc::new(cancel)), monitor);
         assert!(matches!(outcome.model, Err(Stop::Cancelled)), "{learner}");
         assert_eq!(outcome.statistics.lower_bound, Some(4), "{learner}");
     }
@@ -184,7 +182,12 @@ fn an_endless_search_can_be_cancelled() {
 #[test]
 fn a_learner_that_needs_every_answer_names_those_that_do_not() {
     let samples = samples::read(",+\naa,-\n").unwrap();
-    let outcome = run(&samples, LearnerName::Kv, Setup::default(), Arc::default());
+    let outcome = run(
+        &samples,
+        &Settings { learner: LearnerName::Kv, ..Settings::default() },
+        None,
+        Arc::default(),
+    );
     let message = outcome.model.unwrap_err().to_string();
     assert!(message.contains("\"don't care\" for the word a,"), "{message}");
     assert!(message.ends_with("lstar-blanks, leucker-neider, merge-search"), "{message}");
@@ -195,7 +198,7 @@ fn merge_search_proves_a_large_complete_target_minimal() {
     let target = random::machine(&mut Rng::seed_from_u64(0), Kind::Dfa, 150, 3, 2).minimize();
     let model = random::named(&target);
     let outcome =
-        experiment::simulate(&model, LearnerName::MergeSearch, &[OracleName::ExactSampled], 0)
+        crate::support::simulate(&model, LearnerName::MergeSearch, &[OracleName::ExactSampled], 0)
             .unwrap();
     assert_eq!(crate::support::difference(&model, &outcome.model.unwrap()), None);
     assert_eq!(outcome.statistics.lower_bound, Some(target.len()));

@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use myhill_core::Rng;
+use myhill_core::acceptance::OracleName;
 use myhill_core::automata::{Id, Kind, Machine, Model, Output, State, random};
 use myhill_core::check::mutants::Mutation;
-use myhill_core::conformance::{self, OracleName};
 use myhill_core::experiment::Experiment;
-use myhill_core::learn::{self, LearnerName};
-use myhill_core::query::Observations;
+use myhill_core::learn::LearnerName;
 use myhill_core::simulation::Simulation;
+use myhill_core::{Rng, Settings};
 use rand::{RngExt, SeedableRng};
 use strum::VariantArray;
 
@@ -39,15 +38,11 @@ fn learn(
 ) -> (u64, usize) {
     let model = random::named(machine);
     let mut system = Simulation::new(&model, machine.kind());
-    let setup =
-        conformance::Setup { target: Some(&model.automaton), effort: 0.2, ..Default::default() };
-    let experiment = Experiment {
-        learner,
-        setup: learn::Setup { from: from.map(Arc::new), ..Default::default() },
-        oracle: &mut Vec::from(oracles.map(|oracle| oracle.build(&setup).unwrap())),
-        offered: &mut |_, _| {},
-    };
-    let outcome = experiment.run(&mut Observations::new(&mut system));
+    let settings =
+        Settings { learner, oracles: oracles.into(), effort: 0.2, ..Settings::default() };
+    let mut experiment = Experiment { from: from.map(Arc::new), ..Experiment::new(&settings) };
+    experiment.standards.target = Some(&model.automaton);
+    let outcome = experiment.run_on(&mut system);
     assert_eq!(outcome.model.unwrap().automaton.difference(&model.automaton), None);
     let rounds = outcome.statistics.rounds;
     (rounds.last().unwrap().cost.total(), rounds.iter().map(|round| round.states).max().unwrap())

@@ -6,6 +6,7 @@ mod conformance;
 mod corpus;
 mod diff;
 mod dot;
+mod findings;
 mod from_the_right;
 mod incomplete;
 mod lsharp;

@@ -1,15 +1,15 @@
 //! Wrong answers, faults and nondeterminism, on simulated systems.
 
-use myhill_core::Rng;
+use std::collections::BTreeSet;
+
 use myhill_core::automata::{Id, Input, Kind, Machine, Output, State, Word, random};
-use myhill_core::conformance::{Setup, Walk};
 use myhill_core::experiment::{Experiment, Outcome};
 use myhill_core::learn::LearnerName;
-use myhill_core::query::{
-    Cause, Cost, Diagnosis, Fault, Interface, Journal, Limits, Node, Observation, Observations,
-    Reply, Request, Sort, Stepwise, Stop, System, Take, Tree, in_turn,
-};
+use myhill_core::query::{Cause, Diagnosis, Evidence, Executor, Limits, Stop};
 use myhill_core::simulation::Simulation;
+use myhill_core::sul::{Fault, Interface, Pool, Reply, Request, Sort, Take, in_turn};
+use myhill_core::traces::{Journal, Node, Occurrence, Segment, Traces, Tree};
+use myhill_core::{Rng, Settings};
 use rand::{RngExt, SeedableRng};
 
 /// An answer that is about to be given.
@@ -60,25 +60,28 @@ impl<'a> Rigged<'a> {
             fresh: self.resets == 1,
         })
     }
-}
 
-impl Stepwise for Rigged<'_> {
-    fn reset(&mut self) -> Result<Output, Fault> {
-        self.words[self.copy].clear();
-        self.resets += 1;
-        match self.machine.kind() {
-            Kind::Mealy => Ok(Output::NONE),
-            _ => self.answer(),
+    fn serve(&mut self, request: &Request, reply: &mut Reply) -> Result<(), Fault> {
+        if request.resume.is_none() {
+            self.words[self.copy].clear();
+            self.resets += 1;
+            if self.machine.kind() != Kind::Mealy {
+                reply.first = self.answer()?;
+            }
         }
-    }
-
-    fn step(&mut self, input: Input) -> Result<Output, Fault> {
-        self.words[self.copy].push(input);
-        self.answer()
+        for &input in &request.word {
+            self.words[self.copy].push(input);
+            reply.sent += 1;
+            reply.outputs.push(self.answer()?);
+            if reply.may_end(request, &self.interface) {
+                break;
+            }
+        }
+        Ok(())
     }
 }
 
-impl System for Rigged<'_> {
+impl Pool for Rigged<'_> {
     fn interface(&self) -> &Interface {
         &self.interface
     }
@@ -87,20 +90,21 @@ impl System for Rigged<'_> {
         self.words.len()
     }
 
-    fn run(&mut self, batch: &[Request], take: Take) {
-        let finals = self.interface.finals.clone();
+    fn run_batch(&mut self, batch: &[Request], take: Take) {
         let reply = |request: &Request| {
             if self.interface.sort == Sort::WholeWord {
                 self.words[0].clone_from(&request.word);
                 return Reply::verdict(request, self.answer());
             }
             self.copy = request.resume.unwrap_or((self.copy + 1) % self.words.len());
-            Reply { instance: self.copy, ..self.serve(request, &finals) }
+            let mut reply = Reply { instance: self.copy, ..Reply::default() };
+            reply.fault = self.serve(request, &mut reply).err();
+            reply
         };
         in_turn(batch, take, reply)
     }
 
-    fn restart(&mut self) -> bool {
+    fn harden_resets(&mut self) -> bool {
         self.resets = 0;
         true
     }
@@ -123,22 +127,15 @@ fn garbled(output: Output, wrong: bool) -> Result<Output, Fault> {
 }
 
 fn timeout() -> Result<Output, Fault> {
-    let message = "no reply".to_owned();
-    Err(Fault::new(message))
+    Err(Fault::new("no reply"))
 }
 
-fn run(observations: &mut Observations, learner: LearnerName) -> Outcome {
-    let experiment = Experiment {
-        learner: learner.choose(observations.interface(), true).unwrap(),
-        setup: Default::default(),
-        oracle: &mut Walk::new(&Setup { effort: 0.2, ..Setup::default() }),
-        offered: &mut |_, _| {},
-    };
-    experiment.run(observations)
+fn run(executor: &mut Executor, learner: LearnerName) -> Outcome {
+    Experiment::new(&Settings { learner, effort: 0.2, ..Settings::default() }).run(executor)
 }
 
 fn learn(mut system: Rigged) -> Outcome {
-    run(&mut Observations::new(&mut system), LearnerName::Auto)
+    run(&mut Executor::new(&mut system), LearnerName::Auto)
 }
 
 #[track_caller]
@@ -152,7 +149,12 @@ fn assert_right(outcome: &Outcome, machine: &Machine) {
 fn diagnosis(outcome: Outcome) -> Diagnosis {
     match outcome.model {
         Err(Stop::Nondeterministic(diagnosis)) => *diagnosis,
-        other => panic!("{other:?}"),
+        other => panic!(
+            "{:?}, {:?} {:?}",
+            other.map(|model| model.automaton.states()),
+            outcome.findings,
+            outcome.statistics.cost
+        ),
     }
 }
 
@@ -199,7 +201,7 @@ fn every_learner_survives_steady_noise() {
                 0 => timeout(),
                 draw => garbled(moment.output, draw == 1),
             });
-            let outcome = run(&mut Observations::new(&mut system), learner);
+            let outcome = run(&mut Executor::new(&mut system), learner);
             assert_right(&outcome, &machine);
             assert!(outcome.statistics.retries > 0);
         }
@@ -236,11 +238,11 @@ fn a_word_that_always_fails_is_named_and_not_recorded() {
         true => timeout(),
         false => honest(moment),
     });
-    let mut observations = Observations::new(&mut system);
-    let message = observations.member(&fatal).unwrap_err().to_string();
-    let word = observations.interface().inputs.show(&fatal);
+    let mut executor = Executor::new(&mut system);
+    let message = executor.member(&fatal).unwrap_err().to_string();
+    let word = executor.interface().inputs.show(&fatal);
     assert!(message.contains("no reply") && message.contains(&word), "{message}");
-    assert_eq!((observations.tree().len(), observations.cost().resets), (1, 5));
+    assert_eq!((executor.tree().len(), executor.cost().resets), (1, 5));
 }
 
 #[test]
@@ -251,10 +253,25 @@ fn a_random_choice_is_diagnosed_with_a_short_word() {
             let unsteady = moment.state == State::new(machine.len() - 1);
             garbled(moment.output, unsteady && rng.random_bool(0.5))
         })));
-        assert_eq!(found.cause, Cause::Unknown);
+        assert_eq!(found.cause, Cause::Random);
         assert!(found.word.len() < 2 * machine.len(), "{found}");
-        let counts: Vec<u32> = found.answers.iter().map(|answer| answer.1).collect();
-        assert!(matches!(counts[..], [most, rest] if most + rest == 20 && rest > 4));
+        let counts: Vec<u64> = found.answers.iter().map(|answer| answer.1).collect();
+        assert!(matches!(counts[..], [most, rest] if most + rest == 100 && rest > 20));
+    }
+}
+
+#[test]
+fn a_system_that_changes_in_mid_run_is_not_called_random() {
+    let machine = machine(Kind::Mealy, 4);
+    for (q, a) in machine.states().flat_map(|q| machine.inputs().map(move |a| (q, a))) {
+        let mut count = 0;
+        let found = diagnosis(learn(Rigged::new(&machine, |moment| {
+            count += 1;
+            let before =
+                moment.word.split_last().map(|(&a, way)| (machine.reach(State::INITIAL, way), a));
+            garbled(moment.output, count > 1000 && before == Some((q, a)))
+        })));
+        assert_eq!(found.cause, Cause::Lasting, "{found}");
     }
 }
 
@@ -264,7 +281,7 @@ fn an_answer_that_only_a_restart_brings_back_is_a_leak() {
     let found = diagnosis(learn(Rigged::new(&machine, |moment| {
         garbled(moment.output, moment.fresh && moment.word.len() == 1)
     })));
-    assert!(matches!(found.cause, Cause::LeakingReset { .. }), "{found}");
+    assert!(matches!(found.cause, Cause::LeakingReset(_)), "{found}");
 }
 
 #[test]
@@ -274,7 +291,6 @@ fn a_leak_that_no_input_undoes_is_found() {
     let state = machine.add_state(Output::NONE);
     machine.inputs().for_each(|a| machine.set_output(state, a, Output::new(a.index())));
     let pairs = machine.inputs().flat_map(|a| machine.inputs().map(move |b| (a, b)));
-    let mut unnoticed = 0;
     for (writer, reader) in pairs.filter(|(a, b)| a != b) {
         let mut written = false;
         let found = diagnosis(learn(Rigged::new(&machine, |moment| {
@@ -282,10 +298,8 @@ fn a_leak_that_no_input_undoes_is_found() {
             written |= moment.word.last() == Some(&writer);
             garbled(moment.output, written && moment.word.last() == Some(&reader))
         })));
-        assert!(matches!(found.cause, Cause::LeakingReset { .. } | Cause::LastingLeak), "{found}");
-        unnoticed += usize::from(found.cause == Cause::LastingLeak);
+        assert!(matches!(found.cause, Cause::LeakingReset(_)), "{found}");
     }
-    assert!(unnoticed > 0, "some writer comes before its reader");
 }
 
 #[test]
@@ -301,19 +315,21 @@ fn a_copy_that_disagrees_is_named() {
     }
 }
 
-/// A journal in memory.
-#[derive(Default)]
+/// A journal that keeps its views in memory.
 struct Notes {
-    tree: Tree,
-    backing: Cost,
+    traces: Option<Traces>,
+    evidence: Evidence,
 }
 
 impl Journal for Notes {
-    fn append(&mut self, observations: &[Observation], backing: Cost) -> Result<(), String> {
-        for &observation in observations {
-            self.tree.record(observation);
-        }
-        self.backing = backing;
+    fn append(&mut self, segment: &Segment, evidence: Evidence) -> Result<(), String> {
+        self.traces.iter_mut().for_each(|traces| traces.record(segment));
+        self.evidence = evidence;
+        Ok(())
+    }
+
+    fn append_occurrence(&mut self, occurrence: &Occurrence) -> Result<(), String> {
+        self.traces.iter_mut().for_each(|traces| traces.record_occurrence(occurrence.clone()));
         Ok(())
     }
 }
@@ -322,23 +338,27 @@ impl Notes {
     /// Those of a run that is stopped at a limit on its inputs.
     fn of(mut system: Rigged, inputs: u64) -> Self {
         let limits = Limits { inputs: Some(inputs), ..Limits::default() };
-        let mut notes = Self::default();
-        let mut observations = Observations::new(&mut system)
+        let [own, empty] = [(); 2].map(|()| Traces::new(&system.interface));
+        let mut notes = Self { traces: Some(own), evidence: Evidence::default() };
+        let mut executor = Executor::new(&mut system)
             .watched(Default::default(), limits)
-            .journaled(&mut notes, Tree::default(), Cost::default());
-        let stop = run(&mut observations, LearnerName::Auto).model.unwrap_err();
+            .journaled(&mut notes, empty, Evidence::default());
+        let stop = run(&mut executor, LearnerName::Auto).model.unwrap_err();
         assert!(matches!(stop, Stop::Limit(_)));
-        let outputs = |tree: &Tree| Vec::from_iter(Node::range(tree.len()).map(|n| tree.output(n)));
-        let held = outputs(observations.tree());
-        assert_eq!(outputs(&notes.tree), held);
+        let answers = |tree: &Tree| {
+            let answered = Node::range(tree.len()).filter(|&node| tree.sightings(node) > 0);
+            BTreeSet::from_iter(answered.map(|n| (tree.word(n), tree.output(n), tree.sightings(n))))
+        };
+        let held = answers(executor.tree());
+        assert_eq!(answers(notes.traces.as_ref().unwrap().tree()), held);
         notes
     }
 
     fn resume(&mut self, mut system: Rigged) -> Result<Outcome, Stop> {
-        let (tree, backing) = (self.tree.clone(), self.backing);
-        let mut observations = Observations::new(&mut system).journaled(self, tree, backing);
-        observations.verify()?;
-        Ok(run(&mut observations, LearnerName::Auto))
+        let (traces, evidence) = (self.traces.take().unwrap(), self.evidence);
+        let mut executor = Executor::new(&mut system).journaled(self, traces, evidence);
+        executor.verify()?;
+        Ok(run(&mut executor, LearnerName::Auto))
     }
 }
 
@@ -365,9 +385,10 @@ fn old_answers_are_not_taken_for_those_of_a_changed_system() {
         let mut new = old.clone();
         new.set_output(q, a, garbled(old.output(q, a), true).unwrap());
         let mut notes = Notes::of(Rigged::new(&old, honest), whole - 1);
-        match notes.resume(Rigged::new(&new, honest)).and_then(|outcome| outcome.model) {
-            Err(Stop::Nondeterministic(found)) => assert_eq!(found.cause, Cause::Changed),
-            other => panic!("{other:?}"),
-        }
+        let found = match notes.resume(Rigged::new(&new, honest)) {
+            Err(Stop::Nondeterministic(found)) => *found,
+            outcome => diagnosis(outcome.unwrap()),
+        };
+        assert_eq!(found.cause, Cause::Changed);
     }
 }

@@ -1,12 +1,13 @@
 //! One harness holds every learner and every oracle to the same promises.
 
-use myhill_core::Rng;
-use myhill_core::automata::{Automaton, Kind, Model, Word, random};
-use myhill_core::conformance::{self, Oracle, OracleName};
+use myhill_core::acceptance::OracleName;
+use myhill_core::automata::{Kind, Model, random};
 use myhill_core::experiment::{Experiment, Outcome};
 use myhill_core::learn::LearnerName;
-use myhill_core::query::{Cost, Interface, Observations, Request, Stop, System, Take};
+use myhill_core::query::Cost;
 use myhill_core::simulation::{self, Simulation};
+use myhill_core::sul::{Interface, Pool, Request, Take};
+use myhill_core::{Rng, Settings};
 use rand::SeedableRng;
 use strum::VariantArray;
 
@@ -19,36 +20,18 @@ struct Logged<'a> {
     cost: Cost,
 }
 
-impl System for Logged<'_> {
+impl Pool for Logged<'_> {
     fn interface(&self) -> &Interface {
         self.system.interface()
     }
 
-    fn run(&mut self, batch: &[Request], take: Take) {
+    fn run_batch(&mut self, batch: &[Request], take: Take) {
         self.log.extend_from_slice(batch);
         self.cost.resets += batch.iter().filter(|request| request.resume.is_none()).count() as u64;
-        self.system.run(batch, &mut |place, reply| {
+        self.system.run_batch(batch, &mut |place, reply| {
             self.cost.inputs += reply.sent as u64;
             take(place, reply)
         });
-    }
-}
-
-/// Checks that each counterexample is real.
-struct Audited<'a> {
-    oracle: Box<dyn Oracle + 'a>,
-    target: &'a Automaton<'a>,
-}
-
-impl Oracle for Audited<'_> {
-    fn counterexample(
-        &mut self,
-        observations: &mut Observations,
-        hypothesis: &Automaton,
-    ) -> Result<Option<Word>, Stop> {
-        let word = self.oracle.counterexample(observations, hypothesis)?;
-        assert!(word.iter().all(|word| hypothesis.answer(word) != self.target.answer(word)));
-        Ok(word)
     }
 }
 
@@ -65,19 +48,18 @@ fn learn(
         Logged { system: Simulation::new(&target, kind), log: Vec::new(), cost: Cost::default() };
     // W and Wp are complete only if they allow for every state that a hypothesis may lack.
     let extra_states = model.automaton.states() - 1;
-    let setup = conformance::Setup {
-        seed,
-        extra_states,
-        target: Some(&target.automaton),
-        ..Default::default()
-    };
-    let experiment = Experiment {
-        learner: learner.choose(system.interface(), true).ok()?,
-        setup: Default::default(),
-        oracle: &mut Audited { oracle: oracle.build(&setup).unwrap(), target: &target.automaton },
-        offered: &mut |_, _| {},
-    };
-    let outcome = experiment.run(&mut Observations::new(&mut system));
+    learner.choose(system.interface(), true).ok()?;
+    let settings =
+        Settings { learner, oracles: vec![oracle], seed, extra_states, ..Settings::default() };
+    let mut experiment = Experiment::new(&settings);
+    experiment.standards.target = Some(&target.automaton);
+    // No hypothesis follows a right one, so each counterexample is real.
+    let mut is_right = false;
+    let right = &target.automaton;
+    experiment.offered = Box::new(move |hypothesis, _| {
+        assert!(!std::mem::replace(&mut is_right, hypothesis.difference(right).is_none()));
+    });
+    let outcome = experiment.run_on(&mut system);
     assert_eq!(outcome.statistics.cost, system.cost);
     Some((outcome, system.log))
 }

@@ -1,19 +1,21 @@
 //! Properties, on models and while learning.
 
-use myhill_core::Rng;
+use myhill_core::acceptance::{FindingKind, OracleName};
 use myhill_core::automata::{Id, Kind, Model, Word, random};
-use myhill_core::check::mutants::Noisy;
-use myhill_core::check::{self, Check, Guarded, Property, PropertyError, Requirement, Verdict};
-use myhill_core::conformance::{OracleName, Setup, guide};
+use myhill_core::check::Verdict;
+use myhill_core::check::mutants::{Mishap, Unreliable, noise};
+use myhill_core::conformance::Guide;
 use myhill_core::experiment::Experiment;
 use myhill_core::learn::LearnerName;
-use myhill_core::query::{Observations, Stop, System};
+use myhill_core::property::{Property, PropertyError, Requirement};
+use myhill_core::query::Stop;
 use myhill_core::simulation::Simulation;
-use rand::SeedableRng;
+use myhill_core::{Rng, Settings};
+use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
 
 use crate::diff::model;
-use crate::support::words_up_to;
+use crate::support::{check, words_up_to};
 
 /// `MKD` works after `PASS`, and by mistake also after `QUIT`, from where there is no way back.
 const SERVER: &str = "a PASS/230 b; a MKD/530 a; a QUIT/221 a
@@ -103,14 +105,11 @@ fn mistakes_are_refused_or_flagged() {
 
 fn learn(system: &Model, property: Value) -> Result<Model, Stop> {
     let requirements = &[compile(property, system).unwrap()];
-    let oracle = vec![OracleName::Wp.build(&Setup::default()).unwrap()];
-    let experiment = Experiment {
-        learner: LearnerName::Kv,
-        setup: Default::default(),
-        oracle: &mut Guarded { requirements, oracle },
-        offered: &mut |_, _| {},
-    };
-    experiment.run(&mut Observations::new(&mut Simulation::new(system, Kind::Mealy))).model
+    let settings =
+        Settings { learner: LearnerName::Kv, oracles: vec![OracleName::Wp], ..Settings::default() };
+    let mut experiment = Experiment::new(&settings);
+    experiment.standards.requirements = requirements;
+    experiment.run_on(&mut Simulation::new(system, Kind::Mealy)).model
 }
 
 #[test]
@@ -137,19 +136,26 @@ fn learning_stops_for_the_systems_violations_and_not_for_a_hypothesiss() {
 #[test]
 fn noise_neither_hides_a_violation_nor_makes_one() {
     let server = model(SERVER).model;
-    let machine = guide(&server.automaton);
+    let machine = Guide::new(&server.automaton).machine;
     let properties = [
         json!({"forbidden": "bad.dot"}),
         json!({"never": {"inputs": ["QUIT"], "outputs": ["5*"]}}),
     ];
     let requirements = &properties.map(|property| compile(property, &server).unwrap());
     for seed in 0..200 {
-        let interface = Simulation::new(&server, Kind::Mealy).interface().clone();
-        let mut system = Noisy::new(&machine, interface, 0.02, Rng::seed_from_u64(seed));
-        let check = Check { model: &server, stages: Vec::new(), requirements };
-        let report = check.run(&mut Observations::new(&mut system));
-        let results: Vec<bool> = report.properties.iter().map(|result| result.holds).collect();
-        assert_eq!(results, [false, true], "{report:?}");
+        let noise = noise([(Mishap::Wrong, 0.02)]);
+        let mut system = Unreliable::new(&machine, &server, Rng::seed_from_u64(seed), noise);
+        let report = check(&server, &mut system, &Settings::default(), requirements);
+        let broken = report.properties.iter().map(|result| result.witness.is_some());
+        assert_eq!(
+            Vec::from_iter(broken),
+            [true, false],
+            "{seed}: {:?} {:?}",
+            report.error,
+            report.findings
+        );
+        // Some wrong answer has broken the second, so it is not said to hold either.
+        assert!(!report.properties[1].holds && report.findings.len() == 1, "{report:?}");
     }
 }
 
@@ -158,12 +164,39 @@ fn a_violation_is_reported_only_if_the_system_repeats_it() {
     let server = model(SERVER).model;
     let requirements = &[compile(json!({"forbidden": MKD_AFTER_QUIT}), &server).unwrap()];
     let run = |system| {
-        let stages = check::stages(&[], &Setup::default()).unwrap();
-        let check = Check { model: &server, stages, requirements };
-        check.run(&mut Observations::new(&mut Simulation::new(system, Kind::Mealy)))
+        check(
+            &server,
+            &mut Simulation::new(system, Kind::Mealy),
+            &Settings::default(),
+            requirements,
+        )
     };
     assert_eq!(run(&server).verdict, Verdict::Violated);
     let mended = model(&SERVER.replace("c MKD/257", "c MKD/530")).model;
     let report = run(&mended);
-    assert!(report.verdict == Verdict::Different && report.properties.is_empty());
+    assert!(report.verdict == Verdict::Different && report.findings.is_empty());
+    assert!(!report.properties[0].holds && report.properties[0].witness.is_none());
+}
+
+#[test]
+fn a_property_that_the_model_keeps_is_broken_by_the_systems_trace() {
+    let door = model("a key/ok b; a bad/no a; b key/ok b; b bad/no a").model;
+    let requirements =
+        &[compile(json!({"never": {"inputs": ["bad"], "outputs": ["ok"]}}), &door).unwrap()];
+    let (machine, bad) = (Guide::new(&door.automaton).machine, door.inputs.get("bad"));
+    // Always, now and then, and a single time.
+    for (chance, once) in [(1.0, false), (0.03, false), (0.03, true)] {
+        let mut spent = false;
+        let fate = |rng: &mut Rng, _, input| {
+            let strikes = input == bad && !spent && rng.random_bool(chance);
+            spent |= strikes && once;
+            strikes.then_some(Mishap::Wrong)
+        };
+        let mut system = Unreliable::new(&machine, &door, Rng::seed_from_u64(1), fate);
+        let report = check(&door, &mut system, &Settings::default(), requirements);
+        assert_ne!(report.verdict, Verdict::Same);
+        let violation = report.findings.iter().find(|f| f.kind == FindingKind::Violation).unwrap();
+        assert!(violation.word == ["bad"] || once, "{violation:?}");
+        assert!(!report.properties[0].holds);
+    }
 }

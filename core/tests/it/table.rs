@@ -2,24 +2,23 @@
 
 use std::sync::{Arc, Mutex};
 
-use myhill_core::Rng;
+use myhill_core::acceptance::{Exact, Oracle, OracleName};
 use myhill_core::automata::{
     Alphabet, Automaton, Id, Input, Kind, Machine, Model, Nfa, Output, State, Word, random,
 };
-use myhill_core::conformance::{Exact, Oracle, OracleName};
-use myhill_core::experiment::{Experiment, Outcome, simulate};
+use myhill_core::experiment::{Experiment, Outcome};
 use myhill_core::format::dot;
+use myhill_core::learn::Explain;
 use myhill_core::learn::LearnerName::{self, *};
-use myhill_core::learn::Setup;
-use myhill_core::query::{
-    Interface, Limit, Limits, Observations, Reply, Request, Sort, Stop, System, Take, in_turn,
-};
+use myhill_core::query::{Executor, Limit, Limits, Stop};
 use myhill_core::simulation::Simulation;
+use myhill_core::sul::{Interface, Pool, Reply, Request, Sort, Take, in_turn};
+use myhill_core::{Rng, Settings};
 use rand::{RngExt, SeedableRng};
 
 use crate::from_the_right::from_the_right;
 use crate::nfa::{minimal_dfa, random_nfa};
-use crate::support::difference;
+use crate::support::{difference, simulate};
 
 const DETERMINISTIC: [LearnerName; 5] = [Lstar, LstarCol, LstarRs, Kv, Ttt];
 const RESIDUAL: [LearnerName; 3] = [Nlstar, NlstarNoCons, NlstarRs];
@@ -33,33 +32,35 @@ struct Scripted<'a> {
 impl Oracle for Scripted<'_> {
     fn counterexample(
         &mut self,
-        observations: &mut Observations,
+        executor: &mut Executor,
         hypothesis: &Automaton,
     ) -> Result<Option<Word>, Stop> {
         let refutes = |word: &&Word| hypothesis.answer(word) != self.target.answer(word);
         match self.words.iter().find(refutes) {
             Some(word) => Ok(Some(word.clone())),
-            None => Exact::shortest(self.target).counterexample(observations, hypothesis),
+            None => Exact::shortest(self.target).counterexample(executor, hypothesis),
         }
     }
 }
 
-fn run(
+/// Without a teacher, the oracle is `random-walk`.
+fn run<'a>(
     learner: LearnerName,
-    setup: Setup,
-    oracle: &mut dyn Oracle,
-    mut observations: Observations,
+    explain: Option<Explain>,
+    teacher: Option<Box<dyn Oracle + 'a>>,
+    mut executor: Executor,
 ) -> Outcome {
-    let offered = &mut |_: &Automaton, _| {};
-    let experiment = Experiment { learner, setup, oracle, offered };
-    experiment.run(&mut observations)
+    let oracles = Vec::from_iter(teacher.is_none().then_some(OracleName::RandomWalk));
+    let settings = Settings { learner, oracles, ..Settings::default() };
+    let mut experiment = Experiment { explain, ..Experiment::new(&settings) };
+    experiment.standards.teacher = teacher.map(|teacher| teacher as _);
+    experiment.run(&mut executor)
 }
 
-fn learn(model: &Model, learner: LearnerName, setup: Setup, words: &[Word]) -> Outcome {
+fn learn(model: &Model, learner: LearnerName, explain: Option<Explain>, words: &[Word]) -> Outcome {
     let target = &model.automaton;
     let mut system = Simulation::new(model, learner.default_kind(target.kind()));
-    let mut oracle = Scripted { words, target };
-    run(learner, setup, &mut oracle, Observations::new(&mut system))
+    run(learner, explain, Some(Box::new(Scripted { words, target })), Executor::new(&mut system))
 }
 
 /// Each learner's outcome with shortest counterexamples, and with long ones.
@@ -69,7 +70,7 @@ fn outcomes(model: &Model, learners: &[LearnerName], seed: u64) -> Vec<(String, 
     let cases = learners.iter().flat_map(|&l| [(l, &[][..]), (l, &long[..])]);
     let outcome = |(learner, words): (_, &[Word])| {
         let case = format!("{learner}, seed {seed}, {} long words", words.len());
-        (case, learn(model, learner, Setup::default(), words))
+        (case, learn(model, learner, None, words))
     };
     cases.map(outcome).collect()
 }
@@ -78,11 +79,9 @@ fn outcomes(model: &Model, learners: &[LearnerName], seed: u64) -> Vec<(String, 
 fn explanation(model: &Model, learner: LearnerName, words: &[Word]) -> Vec<String> {
     let lines = Arc::new(Mutex::new(Vec::new()));
     let sink = lines.clone();
-    let setup = Setup {
-        explain: Some(Arc::new(move |line| sink.lock().unwrap().push(line.into()))),
-        ..Setup::default()
-    };
-    let outcome = learn(model, learner, setup, words);
+    let explain: Option<Explain> =
+        Some(Arc::new(move |line| sink.lock().unwrap().push(line.into())));
+    let outcome = learn(model, learner, explain, words);
     assert_eq!(difference(model, &outcome.model.unwrap()), None);
     lines.lock().unwrap().clone()
 }
@@ -300,21 +299,21 @@ impl<F: FnMut(&[Input]) -> bool> Acceptor<F> {
     }
 }
 
-impl<F: FnMut(&[Input]) -> bool> System for Acceptor<F> {
+impl<F: FnMut(&[Input]) -> bool> Pool for Acceptor<F> {
     fn interface(&self) -> &Interface {
         &self.0
     }
 
-    fn run(&mut self, batch: &[Request], take: Take) {
+    fn run_batch(&mut self, batch: &[Request], take: Take) {
         let reply =
             |request: &Request| Reply::verdict(request, Ok(Output::verdict(self.1(&request.word))));
         in_turn(batch, take, reply)
     }
 }
 
-fn limited(system: &mut dyn System, states: usize) -> Observations<'_> {
+fn limited(system: &mut dyn Pool, states: usize) -> Executor<'_> {
     let limits = Limits { states: Some(states), ..Limits::default() };
-    Observations::new(system).watched(Arc::default(), limits)
+    Executor::new(system).watched(Arc::default(), limits)
 }
 
 #[test]
@@ -327,9 +326,8 @@ fn contradictory_answers_end_a_run_without_a_panic_or_a_loop() {
             let mut system = Acceptor::new(learner, |word| {
                 (target.answer(word) == Output::ACCEPT) != rng.random_ratio(1, 20)
             });
-            let observations = limited(&mut system, 60).uncached();
-            let mut oracle = Exact::shortest(&target);
-            match run(learner, Setup::default(), &mut oracle, observations).model {
+            let executor = limited(&mut system, 60).uncached();
+            match run(learner, None, Some(Box::new(Exact::shortest(&target))), executor).model {
                 Ok(model) => assert_eq!(model.automaton.difference(&target), None),
                 Err(Stop::Failed(_)) => noticed += 1,
                 Err(stop) => assert!(matches!(stop, Stop::Limit(Limit::States)), "{stop}"),
@@ -345,8 +343,7 @@ fn a_language_that_is_not_regular_meets_the_limit_on_states() {
         let is_balanced =
             |word: &[Input]| 2 * word.iter().map(|a| a.index()).sum::<usize>() == word.len();
         let mut system = Acceptor::new(learner, is_balanced);
-        let mut oracle = OracleName::RandomWalk.build(&Default::default()).unwrap();
-        let outcome = run(learner, Setup::default(), oracle.as_mut(), limited(&mut system, 8));
+        let outcome = run(learner, None, None, limited(&mut system, 8));
         assert!(matches!(outcome.model, Err(Stop::Limit(Limit::States))), "{learner}");
     }
 }

@@ -8,13 +8,12 @@ use rand::{RngExt, SeedableRng};
 
 use super::LINGER;
 use super::trace::{noun, parts, reset, send};
-use crate::Rng;
 use crate::adapters::{Blueprint, Probe};
 use crate::automata::{Id, Input, Kind, Word};
 use crate::cli::output::{print, printable};
 use crate::cli::{Exit, Failure};
-use crate::job::Learn;
 use crate::sul::{Fault, Incident, Interface};
+use crate::{Rng, Settings};
 
 /// How many random words are asked, and the longest of them.
 const WORDS: usize = 16;
@@ -87,7 +86,7 @@ pub(super) fn run(
     sul: Box<dyn Probe>,
     blueprint: &Blueprint,
     interface: &Interface,
-    learn: &Learn,
+    learn: &Settings,
 ) -> Result<Exit, Failure> {
     let mut rng = Rng::seed_from_u64(learn.seed);
     let inputs = interface.inputs.len();

@@ -13,7 +13,6 @@ use std::time::Duration;
 use signal_hook::consts::SIGINT;
 
 use super::{Exit, Failure};
-use crate::adapters::Blueprint;
 use crate::automata::{Kind, Word};
 use crate::job::{JobFile, Subject};
 use crate::sul::{Fault, Interface};
@@ -43,7 +42,8 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args) -> Result<Exit, Failure> {
     let job = JobFile::load(&args.job)?;
-    let Subject::Described { config, directory } = &job.subject else {
+    let (Subject::Described { config, .. }, Some(blueprint)) = (&job.subject, job.blueprint()?)
+    else {
         unreachable!("a job file describes a real system");
     };
     // There is nothing to save, so Ctrl-C ends at once. The adapter's watchdog cleans up.
@@ -53,7 +53,6 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
         Arc::new(true.into()),
     )
     .map_err(Failure::unfinished)?;
-    let blueprint = Blueprint::new(config, directory).map_err(Failure::usage)?;
     let interface = blueprint.interface(Kind::Moore);
     let mut sul = blueprint.probe(0, Default::default());
     // A pause between two inputs could outlast a session on the device.

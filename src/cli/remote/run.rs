@@ -6,6 +6,7 @@ use serde_json::Value;
 use tonic::Response;
 
 use super::Remote;
+use crate::Settings;
 use crate::automata::Model;
 use crate::check;
 use crate::cli::{Exit, Failure};
@@ -13,13 +14,17 @@ use crate::daemon::Address;
 use crate::daemon::json::{self, Form};
 use crate::daemon::proto::{self, JobSpec, JobState, remark::Text};
 use crate::format::dot;
-use crate::job::{Event, Hooks, Job, Learn, Limits, Report, Status};
+use crate::job::{Event, Hooks, Job, Limits, Report, Status};
 
 /// How often a watch looks for Ctrl-C.
 const POLL: Duration = Duration::from_millis(50);
 
 /// The spec of a job that was read here.
 pub fn spec(job: &Job) -> Result<JobSpec, Failure> {
+    // Only here can a mistake be shown in its line.
+    if let Some(blueprint) = job.blueprint()? {
+        job.requirements(&blueprint.input_names().collect())?;
+    }
     let mut tables = serde_json::to_value(job).map_err(Failure::usage)?;
     if let Value::Object(tables) = &mut tables
         && let Some(Value::Object(subject)) = tables.remove("subject")
@@ -34,7 +39,7 @@ impl Remote {
     pub fn declared(
         &mut self,
         name: &str,
-        apply: impl FnOnce(&mut Learn, &mut Limits),
+        apply: impl FnOnce(&mut Settings, &mut Limits),
     ) -> Result<JobSpec, Failure> {
         let request = proto::ListSystemsRequest {};
         let systems =
@@ -84,7 +89,10 @@ impl Remote {
             }
         };
         let own = self.get(id, true)?.spec.unwrap_or_default();
-        if own.subject != spec.subject || own.properties != spec.properties {
+        if own.subject != spec.subject
+            || own.properties != spec.properties
+            || own.expected != spec.expected
+        {
             let message = format!("job {id} {news}, but is of another system or other properties");
             return Err(Failure::usage(message));
         }

@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 use super::{Client, Roster};
+use crate::acceptance::{Oracle, first_failure};
 use crate::automata::{Automaton, Word};
-use crate::conformance::{Oracle, first_failure};
 use crate::daemon::error::{Error, abridge};
 use crate::daemon::model;
 use crate::daemon::proto::{self, attach_request, attach_response};
 use crate::format::Document;
-use crate::query::{Interface, Node, Observations, Stop};
+use crate::query::{Executor, Purpose, Stop};
+use crate::sul::{Interface, Request};
 
 /// How many counterexamples that do not hold a client may give for one hypothesis.
 const TRIES: usize = 3;
@@ -32,13 +33,12 @@ enum Hearing {
 impl Oracle for ClientOracle<'_> {
     fn counterexample(
         &mut self,
-        observations: &mut Observations,
+        executor: &mut Executor,
         hypothesis: &Automaton,
     ) -> Result<Option<Word>, Stop> {
         loop {
-            let clients =
-                self.roster.wait_for(|roles| roles.oracle, || observations.check_time())?;
-            match self.hear(&clients[0], observations, hypothesis)? {
+            let clients = self.roster.wait_for(|roles| roles.oracle, || executor.check_time())?;
+            match self.hear(&clients[0], executor, hypothesis)? {
                 Hearing::Judged(word) => return Ok(word),
                 Hearing::Gone => {}
                 Hearing::Dismissed(error) => self.roster.dismiss(&clients[0], error),
@@ -51,26 +51,26 @@ impl ClientOracle<'_> {
     fn hear(
         &self,
         client: &Client,
-        observations: &mut Observations,
+        executor: &mut Executor,
         hypothesis: &Automaton,
     ) -> Result<Hearing, Stop> {
-        let mut document = Document::from(&observations.interface().model(hypothesis.to_static()));
+        let mut document = Document::from(&executor.interface().model(hypothesis.to_static()));
         document.unfinished = true;
         let mut rejection = String::new();
         for _ in 0..TRIES {
             let pending = client.ask(question(&document, &rejection), self.timeout);
-            let Some(message) = pending.wait(|| observations.check_time())? else {
+            let Some(message) = pending.wait(|| executor.check_time())? else {
                 return Ok(Hearing::Gone);
             };
-            let word = match read(message, observations.interface()) {
+            let word = match read(message, executor.interface()) {
                 Ok(Some(word)) => word,
                 Ok(None) => return Ok(Hearing::Judged(None)),
                 Err(error) => return Ok(Hearing::Dismissed(error)),
             };
-            if let Some(failure) = replay(observations, hypothesis, &word)? {
+            if let Some(failure) = replay(executor, hypothesis, &word)? {
                 return Ok(Hearing::Judged(Some(failure)));
             }
-            let shown = abridge(&observations.interface().inputs.show(&word));
+            let shown = abridge(&executor.interface().inputs.show(&word));
             rejection = format!("the system does not contradict the hypothesis on {shown}");
         }
         Ok(Hearing::Dismissed(Error::invalid(FIELD, rejection)))
@@ -115,16 +115,14 @@ fn read(message: attach_request::Message, interface: &Interface) -> Result<Optio
 
 /// The word up to its first wrong output, if it has one.
 fn replay(
-    observations: &mut Observations,
+    executor: &mut Executor,
     hypothesis: &Automaton,
     word: &Word,
 ) -> Result<Option<Word>, Stop> {
-    if let Some(failure) = first_failure(observations, hypothesis, [word.clone()])? {
+    if let Some(failure) = first_failure(executor, Purpose::Proving, hypothesis, [word.clone()])? {
         return Ok(Some(failure));
     }
     // The client may be right, and the one answer in the cache wrong.
-    if let Some(node) = observations.tree().find(Node::ROOT, word) {
-        observations.replay(node)?;
-    }
-    first_failure(observations, hypothesis, [word.clone()])
+    executor.repeat(Purpose::Proving, vec![Request::afresh(word.clone())])?;
+    first_failure(executor, Purpose::Proving, hypothesis, [word.clone()])
 }

@@ -1,18 +1,16 @@
 //! The attached clients as the instances of one system.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use super::{Client, Roster};
-use crate::automata::{Kind, MAX_INPUTS, Output};
+use crate::automata::{Kind, Output};
 use crate::daemon::error::{Error, abridge};
 use crate::daemon::proto::{self, Verdict, attach_request, attach_response};
-use crate::job::{Invalid, Job};
-use crate::query::{Fault, Interface, Monitor, Reply, Request, Sort, System, Take};
-use crate::store::Identity;
+use crate::job::{MAX_SYMBOL, Resolved};
+use crate::query::Monitor;
+use crate::sul::{Fault, Interface, Pool, Reply, Request, Sort, Take};
 
-/// The longest name of an input or an output.
-const MAX_SYMBOL: usize = 64 << 10;
 /// The size at which a batch is full. Clients refuse messages past 4 MiB.
 const BATCH_BYTES: usize = 1 << 20;
 
@@ -31,38 +29,16 @@ pub struct ClientSystem<'a> {
 
 impl<'a> ClientSystem<'a> {
     pub fn new(
-        played: &proto::ClientSystem,
-        job: &Job,
+        job: &Resolved,
         roster: &'a Roster,
         monitor: &'a Monitor,
         timeout: Duration,
-    ) -> Result<Self, Invalid> {
-        Ok(Self {
-            interface: interface(played, job)?,
-            roster,
-            monitor,
-            timeout,
-            time: job.limits.time.map(|time| time.0),
-            started: None,
-            standing: BTreeMap::new(),
-        })
+    ) -> Self {
+        let (interface, time) = (job.interface().clone(), job.job().limits.time.map(|time| time.0));
+        Self { interface, roster, monitor, timeout, time, started: None, standing: BTreeMap::new() }
     }
 
-    /// What its stored answers are about.
-    pub fn identity(&self) -> Identity {
-        let Interface { kind, sort, inputs, outputs, finals, dont_care } = &self.interface;
-        let kind = if kind.is_acceptor() { Kind::Dfa } else { *kind };
-        let whole_word = *sort == Sort::WholeWord;
-        let finals: Vec<String> = finals.iter().map(|&output| outputs.name(output)).collect();
-        Identity {
-            system: format!(
-                "kind = {kind}\nclient.whole_word = {whole_word}\nclient.dont_care = {dont_care}\nclient.final_outputs = {finals:?}"
-            ),
-            inputs: inputs.names().map(|name| (name.to_owned(), String::new())).collect(),
-        }
-    }
-
-    /// Fails if the run is over. The caller of [`System::run`] finds out why.
+    /// Fails if the run is over. The caller of [`Pool::run_batch`] finds out why.
     fn go_on(&self) -> Result<(), ()> {
         let late =
             self.started.zip(self.time).is_some_and(|(started, time)| started.elapsed() >= time);
@@ -226,7 +202,7 @@ impl<'a> ClientSystem<'a> {
     }
 }
 
-impl System for ClientSystem<'_> {
+impl Pool for ClientSystem<'_> {
     fn interface(&self) -> &Interface {
         &self.interface
     }
@@ -240,7 +216,7 @@ impl System for ClientSystem<'_> {
         clients.iter().map(|client| client.batch_size).sum::<usize>().max(1)
     }
 
-    fn run(&mut self, batch: &[Request], take: Take) {
+    fn run_batch(&mut self, batch: &[Request], take: Take) {
         self.started.get_or_insert_with(Instant::now);
         let mut replies = vec![None; batch.len()];
         while replies.iter().any(Option::is_none) && self.round(batch, &mut replies).is_ok() {}
@@ -272,56 +248,4 @@ fn unanswered(request: &Request, why: &str) -> Reply {
         fault: Some(Fault::new(why)),
         ..Reply::default()
     }
-}
-
-fn interface(played: &proto::ClientSystem, job: &Job) -> Result<Interface, Invalid> {
-    let proto::ClientSystem { inputs, whole_word, dont_care, final_outputs } = played;
-    let natural = if *whole_word || *dont_care { Kind::Dfa } else { Kind::Mealy };
-    let kind = job.learn.kind.unwrap_or(job.learn.learner.default_kind(natural));
-    let verdicts = kind.is_acceptor() || *whole_word;
-    for (wrong, key, message) in [
-        (
-            !(1..=MAX_INPUTS).contains(&inputs.len()),
-            "inputs",
-            &*format!("list from 1 to {MAX_INPUTS} inputs"),
-        ),
-        (
-            *dont_care && !kind.is_acceptor(),
-            "dont_care",
-            "only an acceptor may answer \"don't care\"",
-        ),
-        (
-            verdicts && !final_outputs.is_empty(),
-            "final_outputs",
-            "a system with verdicts has no outputs",
-        ),
-        (
-            !job.limits.repeats.is_empty(),
-            "limits.repeats",
-            "a client caps its own inputs: let it answer with a final output",
-        ),
-        (job.learn.instances > 1, "learn.instances", "each client that attaches is one instance"),
-    ] {
-        if wrong {
-            return Err(Invalid::at(key, message));
-        }
-    }
-    let mut seen = HashSet::new();
-    for (i, name) in inputs.iter().enumerate() {
-        let message = if !(1..=MAX_SYMBOL).contains(&name.len()) || name.contains(char::is_control)
-        {
-            format!("a name has from 1 to {MAX_SYMBOL} bytes, and no control characters")
-        } else if !seen.insert(name) {
-            format!("two inputs are named {name:?}")
-        } else {
-            continue;
-        };
-        return Err(Invalid::at(&format!("inputs.{i}"), message));
-    }
-    let sort = if *whole_word { Sort::WholeWord } else { Sort::Stepwise };
-    let mut interface = Interface::new(kind, sort, inputs.iter().collect());
-    interface.dont_care = *dont_care;
-    interface.finals =
-        final_outputs.iter().map(|name| interface.outputs.lock().intern(name)).collect();
-    Ok(interface)
 }

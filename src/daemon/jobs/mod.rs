@@ -181,9 +181,9 @@ impl Jobs {
     }
 
     fn prepare(&self, spec: &Arc<JobSpec>, creator: Caller) -> Result<(Task, Needs), Error> {
-        Task::new(spec, creator, &self.policy)
-            .and_then(|task| task.needs().map(|needs| (task, needs)))
-            .map_err(|error| error.within("spec"))
+        let task = Task::new(spec, creator, &self.policy).map_err(|error| error.within("spec"))?;
+        let needs = task.needs();
+        Ok((task, needs))
     }
 }
 

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 pub use changes::{Change, Changes, Counts, MAX_LISTED, Move, StateChange, TransitionChange};
 
-use super::step::{self, Step};
 use crate::automata::{Alphabet, Automaton, Id, Input, Kind, Model, Output, State};
 use crate::format::Document;
+use crate::step::{self, Step};
 
 /// The most work that goes into comparing NFAs, which is PSPACE-complete.
 const MAX_STEPS: usize = 200_000_000;
@@ -100,7 +100,7 @@ fn restrict(
 
 /// The minimal machine of a document. A state is named after the first of those that it merges.
 fn minimal(document: &Document, kind: Kind) -> Option<Document> {
-    let machine = super::machine(&document.model.automaton)?;
+    let machine = document.model.automaton.as_machine()?;
     let minimal = match kind == Kind::Mealy && machine.kind() != kind {
         true => machine.to_mealy().minimize(),
         false => machine.minimize(),

@@ -1,7 +1,7 @@
 //! How often each transition, and each pair of them, has been tried.
 
 use crate::automata::{Id, Input, Machine};
-use crate::query::Tree;
+use crate::traces::Tree;
 
 /// The most counters of pairs, to bound memory. Beyond, several pairs share one.
 const MAX_PAIRS: usize = 1 << 24;

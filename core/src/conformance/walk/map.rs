@@ -4,7 +4,7 @@ use rand::distr::weighted::WeightedIndex;
 use rustc_hash::FxHashMap;
 
 use crate::automata::{Id, Input, Machine, Output, SplittingTree, State, Word};
-use crate::query::Tree;
+use crate::traces::Tree;
 
 /// The most states for which paths from every state are kept, which takes quadratic memory. In a
 /// larger machine each walk starts with a reset.

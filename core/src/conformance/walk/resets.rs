@@ -12,7 +12,7 @@ const SELF_LOOP_CHANCE: f64 = 0.5;
 
 /// What one reset costs, in inputs.
 #[derive(Clone, Copy)]
-pub(super) struct ResetCost(pub f64);
+pub(crate) struct ResetCost(pub f64);
 
 impl ResetCost {
     /// The cost of a walk with a cheap reset, over its cost with this one: 1 for cheap resets, and

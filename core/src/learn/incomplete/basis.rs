@@ -8,7 +8,8 @@
 use indexmap::IndexSet;
 
 use crate::automata::{Id, Input, Kind, Machine, Output, State, Word};
-use crate::query::{Node, Observations, Query, Stop, Tree};
+use crate::query::{Executor, Purpose, Query, Stop};
+use crate::traces::{Node, Tree};
 
 /// How many suffixes are compared for each query.
 const SUFFIXES: usize = 16;
@@ -39,38 +40,38 @@ impl Basis {
     }
 
     /// Asks until the tree folds onto the basis, or "don't care" hides why it does not.
-    pub fn grow(&mut self, observations: &mut Observations) -> Result<(), Stop> {
+    pub fn grow(&mut self, executor: &mut Executor) -> Result<(), Stop> {
         if self.nodes.is_empty() {
-            self.promote(Node::ROOT, observations)?;
+            self.promote(Node::ROOT, executor)?;
         }
         loop {
             self.compare_again();
-            self.identify(observations)?;
-            let guess = self.guess(observations);
-            let Some(word) = observations.tree().disagreement(&(&guess).into()) else {
+            self.identify(executor)?;
+            let guess = self.guess(executor);
+            let Some(word) = executor.tree().disagreement(&(&guess).into()) else {
                 return Ok(());
             };
-            if !self.refute(&guess, &word, observations)? {
+            if !self.refute(&guess, &word, executor)? {
                 return Ok(());
             }
         }
     }
 
     /// Whether a DFA on the basis is known to agree with the tree.
-    pub fn explains(&self, observations: &Observations) -> bool {
-        observations.tree().disagreement(&self.guess(observations).into()).is_none()
+    pub fn explains(&self, executor: &Executor) -> bool {
+        executor.tree().disagreement(&self.guess(executor).into()).is_none()
     }
 
-    fn promote(&mut self, node: Node, observations: &mut Observations) -> Result<(), Stop> {
+    fn promote(&mut self, node: Node, executor: &mut Executor) -> Result<(), Stop> {
         let state = State::new(self.nodes.insert_full(node).0);
-        observations.found_states(self.nodes.len())?;
+        executor.found_states(self.nodes.len())?;
         for successor in &mut self.frontier {
             successor.candidates.push(state);
             successor.stuck = false;
         }
-        let inputs = Input::range(observations.interface().inputs.len());
+        let inputs = Input::range(executor.interface().inputs.len());
         let queries: Vec<Query> = inputs.map(|a| query(node, vec![a])).collect();
-        let successors = self.ask(&queries, observations)?.into_iter().map(|node| Successor {
+        let successors = self.ask(&queries, executor)?.into_iter().map(|node| Successor {
             node,
             candidates: State::range(self.nodes.len()).collect(),
             compared: 0,
@@ -85,12 +86,8 @@ impl Basis {
     }
 
     /// Only a new verdict can show more words apart. Samples that were all read have none to give.
-    fn ask(
-        &mut self,
-        queries: &[Query],
-        observations: &mut Observations,
-    ) -> Result<Vec<Node>, Stop> {
-        let tree = observations.tree();
+    fn ask(&mut self, queries: &[Query], executor: &mut Executor) -> Result<Vec<Node>, Stop> {
+        let tree = executor.tree();
         let before = tree.len();
         let verdicts = |tree: &Tree| {
             let asked = queries.iter().filter_map(|query| tree.find(query.from, &query.word));
@@ -98,19 +95,19 @@ impl Basis {
             asked.chain(added).filter(|&node| tree.output(node).is_definite()).count()
         };
         let known = verdicts(tree);
-        let nodes = observations.ask(queries)?;
-        if verdicts(observations.tree()) > known {
+        let nodes = executor.ask(Purpose::Learning, queries)?;
+        if verdicts(executor.tree()) > known {
             self.compare_again();
         }
         Ok(nodes)
     }
 
     /// Leaves each word of the frontier as few candidates as it can, and promotes those with none.
-    fn identify(&mut self, observations: &mut Observations) -> Result<(), Stop> {
+    fn identify(&mut self, executor: &mut Executor) -> Result<(), Stop> {
         loop {
-            let tree = observations.tree();
+            let tree = executor.tree();
             for Successor { node, candidates, compared, .. } in &mut self.frontier {
-                observations.check_time()?;
+                executor.check_time()?;
                 let is_apart =
                     |q: &mut State| tree.witness(*node, self.nodes[q.index()], true).is_some();
                 candidates.extract_if(*compared.., is_apart).for_each(drop);
@@ -118,12 +115,12 @@ impl Basis {
             }
             if let Some(i) = self.frontier.iter().position(|s| s.candidates.is_empty()) {
                 let node = self.frontier.remove(i).node;
-                self.promote(node, observations)?;
+                self.promote(node, executor)?;
                 continue;
             }
             let mut queries = Vec::new();
             for successor in self.frontier.iter_mut().filter(|s| !s.stuck) {
-                observations.check_time()?;
+                executor.check_time()?;
                 let candidates = successor.candidates.iter().map(|q| self.nodes[q.index()]);
                 match separator(tree, successor.node, &candidates.collect::<Vec<_>>()) {
                     Some(suffix) => queries.push(query(successor.node, suffix)),
@@ -133,14 +130,14 @@ impl Basis {
             if queries.is_empty() {
                 return Ok(());
             }
-            self.ask(&queries, observations)?;
+            self.ask(&queries, executor)?;
         }
     }
 
     /// The DFA on the basis that takes each word of the frontier to its first candidate.
-    fn guess(&self, observations: &Observations) -> Machine {
-        let tree = observations.tree();
-        let mut machine = Machine::new(Kind::Dfa, observations.interface().inputs.len());
+    fn guess(&self, executor: &Executor) -> Machine {
+        let tree = executor.tree();
+        let mut machine = Machine::new(Kind::Dfa, executor.interface().inputs.len());
         for &node in &self.nodes {
             machine.add_state(Output::verdict(tree.output(node) == Output::ACCEPT));
         }
@@ -161,21 +158,22 @@ impl Basis {
         &self,
         guess: &Machine,
         word: &[Input],
-        observations: &mut Observations,
+        executor: &mut Executor,
     ) -> Result<bool, Stop> {
         let claimed = guess.answer(State::INITIAL, word);
-        let verdict = |split: usize, observations: &mut Observations| {
+        let verdict = |split: usize, executor: &mut Executor| {
             let access = self.nodes[guess.reach(State::INITIAL, &word[..split]).index()];
-            let node = observations.ask(&[query(access, word[split..].to_vec())])?[0];
-            Ok::<_, Stop>(observations.tree().output(node))
+            let node =
+                executor.ask(Purpose::Learning, &[query(access, word[split..].to_vec())])?[0];
+            Ok::<_, Stop>(executor.tree().output(node))
         };
         let (mut low, mut high) = (0, word.len());
-        if verdict(high, observations)? != claimed {
+        if verdict(high, executor)? != claimed {
             return Ok(false);
         }
         while high - low > 1 {
             let middle = low.midpoint(high);
-            match verdict(middle, observations)? {
+            match verdict(middle, executor)? {
                 Output::DONT_CARE => return Ok(false),
                 output if output == claimed => high = middle,
                 _ => low = middle,

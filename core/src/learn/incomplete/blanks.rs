@@ -18,7 +18,8 @@ use super::sat::Formula;
 use super::table::{Words, fill, lower_rows};
 use super::{Progress, TableLearner};
 use crate::automata::{Id, Input, Kind, Machine, Output, State, Word};
-use crate::query::{Node, Observations};
+use crate::query::Executor;
+use crate::traces::Node;
 
 pub(super) struct Blanks {
     /// Each table's size and sorted upper rows. As tables only grow, and the smallest is taken
@@ -46,17 +47,17 @@ impl Blanks {
         &self,
         upper: &Words,
         budget: &mut Budget,
-        observations: &mut Observations,
+        executor: &mut Executor,
     ) -> Result<Closing, Halt> {
-        let inputs = observations.interface().inputs.len();
+        let inputs = executor.interface().inputs.len();
         let lower = lower_rows(upper, inputs);
         let cells =
-            upper.iter().chain(&lower).map(|row| fill(row, &self.columns, budget, observations));
+            upper.iter().chain(&lower).map(|row| fill(row, &self.columns, budget, executor));
         let cells = cells.collect::<Result<Vec<_>, _>>()?;
 
-        let mut formula = Formula::new(budget, observations);
+        let mut formula = Formula::new(budget, executor);
         let mut blanks: FxHashMap<Node, Lit> = FxHashMap::default();
-        let mut literal = |&cell: &Node| match observations.tree().output(cell) {
+        let mut literal = |&cell: &Node| match executor.tree().output(cell) {
             Output::DONT_CARE => *blanks.entry(cell).or_insert_with(|| formula.variable()),
             verdict => formula.constant(verdict == Output::ACCEPT),
         };
@@ -102,18 +103,18 @@ impl TableLearner for Blanks {
 
     fn smallest(
         &mut self,
-        observations: &mut Observations,
+        executor: &mut Executor,
         progress: &mut Progress,
     ) -> Result<Machine, Halt> {
         loop {
             let (size, upper) = self.worklist.first().expect("one table fits a minimal DFA");
-            progress.prove(*size, observations)?;
+            progress.prove(*size, executor)?;
             progress.explain(|| {
-                let rows = upper.iter().map(|row| observations.interface().inputs.show(row));
+                let rows = upper.iter().map(|row| executor.interface().inputs.show(row));
                 format!("worklist item: {}", rows.collect::<Vec<_>>().join(", "))
             });
             let rows = upper.iter().cloned().collect();
-            let core = match self.close(&rows, &mut progress.budget, observations)? {
+            let core = match self.close(&rows, &mut progress.budget, executor)? {
                 Closing::Closed(machine) => return Ok(machine),
                 Closing::Core(core) => core,
             };

@@ -1,6 +1,6 @@
 //! The limit on searching, in steps rather than seconds, so that runs repeat.
 
-use crate::query::{Observations, Stop};
+use crate::query::{Executor, Stop};
 
 /// Why a search has no result.
 pub(super) enum Halt {
@@ -33,8 +33,8 @@ impl Budget {
 
     /// Pays for some work. This is also where a search notices that the run was cancelled.
     #[inline]
-    pub fn spend(&mut self, steps: usize, observations: &Observations) -> Result<(), Halt> {
-        observations.check_time()?;
+    pub fn spend(&mut self, steps: usize, executor: &Executor) -> Result<(), Halt> {
+        executor.check_time()?;
         self.left = self.left.saturating_sub(steps as u64);
         if self.left == 0 { Err(Halt::Spent) } else { Ok(()) }
     }

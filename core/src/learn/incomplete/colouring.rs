@@ -7,7 +7,8 @@ use super::Encoding;
 use super::budget::{Budget, Halt};
 use super::sat::Formula;
 use crate::automata::{Id, Input, Kind, Machine, Output, State};
-use crate::query::{Node, Observation, Observations, Tree};
+use crate::query::Executor;
+use crate::traces::{Node, Tree};
 
 /// The most prefixes, whose pairs then take 200 MB.
 const MAX_PREFIXES: usize = 40_000;
@@ -29,19 +30,14 @@ impl Colouring {
     pub fn new(
         nodes: impl Iterator<Item = Node>,
         budget: &mut Budget,
-        observations: &Observations,
+        executor: &Executor,
     ) -> Result<Self, Halt> {
-        let words = prefixes(observations.tree(), nodes);
+        let words = prefixes(executor.tree(), nodes);
         if words.len() > MAX_PREFIXES {
             return Err(budget.forfeit());
         }
-        let apart = apartness(&words, budget, observations)?;
-        Ok(Self {
-            inputs: observations.interface().inputs.len(),
-            clique: clique(&apart),
-            words,
-            apart,
-        })
+        let apart = apartness(&words, budget, executor)?;
+        Ok(Self { inputs: executor.interface().inputs.len(), clique: clique(&apart), words, apart })
     }
 
     /// A lower bound that needs no solver.
@@ -55,9 +51,9 @@ impl Colouring {
         states: usize,
         encoding: Encoding,
         budget: &mut Budget,
-        observations: &Observations,
+        executor: &Executor,
     ) -> Result<Option<Machine>, Halt> {
-        let mut formula = Formula::new(budget, observations);
+        let mut formula = Formula::new(budget, executor);
         let reaches = self.one_state_each(&mut formula, states)?;
         self.order_free_states(&mut formula, &reaches, states)?;
         match encoding {
@@ -194,7 +190,8 @@ fn prefixes(tree: &Tree, nodes: impl Iterator<Item = Node>) -> Tree {
     let mut copy = Tree::default();
     let mut queue = std::collections::VecDeque::from([(Node::ROOT, None::<(Node, Input)>)]);
     while let Some((node, edge)) = queue.pop_front() {
-        let twin = copy.record(Observation { edge, output: tree.output(node) });
+        let twin = edge.map_or(Node::ROOT, |(parent, a)| copy.insert(parent, a));
+        copy.set(twin, tree.output(node), 1);
         let children = tree.children(node).filter(|(_, child)| wanted[child.index()]);
         queue.extend(children.map(|(a, child)| (child, Some((twin, a)))));
     }
@@ -210,12 +207,12 @@ fn common_successors(words: &Tree, u: usize, v: usize) -> impl Iterator<Item = (
 fn apartness(
     words: &Tree,
     budget: &mut Budget,
-    observations: &Observations,
+    executor: &Executor,
 ) -> Result<Vec<FixedBitSet>, Halt> {
     let mut apart = vec![FixedBitSet::with_capacity(words.len()); words.len()];
     // Successors come later, so their pairs are done first.
     for u in (0..words.len()).rev() {
-        budget.spend(2 * (words.len() - u), observations)?;
+        budget.spend(2 * (words.len() - u), executor)?;
         for v in u + 1..words.len() {
             if words.output(Node::new(u)).contradicts(words.output(Node::new(v)))
                 || common_successors(words, u, v).any(|(ua, va)| apart[ua][va])

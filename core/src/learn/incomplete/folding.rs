@@ -6,7 +6,7 @@
 use fixedbitset::FixedBitSet;
 
 use crate::automata::{Id, Input, Kind, Machine, Output, State};
-use crate::query::{Node, Tree};
+use crate::traces::{Node, Tree};
 
 /// The root is nobody's child or sibling, so a link to it means "none".
 const NO_LINK: Node = Node::ROOT;

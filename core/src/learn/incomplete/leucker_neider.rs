@@ -7,7 +7,8 @@ use super::colouring::Colouring;
 use super::table::{Words, fill, lower_rows};
 use super::{Encoding, Progress, TableLearner};
 use crate::automata::{Id, Input, Machine, Output, Word};
-use crate::query::{Node, Observations, Tree};
+use crate::query::Executor;
+use crate::traces::{Node, Tree};
 
 pub(super) struct LeuckerNeider {
     encoding: Encoding,
@@ -48,25 +49,21 @@ impl LeuckerNeider {
     }
 
     /// Makes the table weakly closed and weakly consistent, and returns its rows.
-    fn complete(
-        &mut self,
-        budget: &mut Budget,
-        observations: &mut Observations,
-    ) -> Result<Vec<Row>, Halt> {
-        let inputs = observations.interface().inputs.len();
+    fn complete(&mut self, budget: &mut Budget, executor: &mut Executor) -> Result<Vec<Row>, Halt> {
+        let inputs = executor.interface().inputs.len();
         loop {
             let mut words = self.upper.clone();
             words.extend(lower_rows(&self.upper, inputs));
             let mut rows = Vec::new();
             for word in &words {
-                let cells = fill(word, &self.columns, budget, observations)?;
-                rows.push(Row::new(cells, observations.tree()));
-                budget.spend(self.upper.len(), observations)?;
+                let cells = fill(word, &self.columns, budget, executor)?;
+                rows.push(Row::new(cells, executor.tree()));
+                budget.spend(self.upper.len(), executor)?;
             }
             let (upper, lower) = rows.split_at(self.upper.len());
             if let Some(i) = lower.iter().position(|row| !upper.iter().any(|u| u.is_similar(row))) {
                 self.upper.insert(words[upper.len() + i].clone());
-            } else if let Some(column) = self.inconsistency(&words, &rows, observations)? {
+            } else if let Some(column) = self.inconsistency(&words, &rows, executor)? {
                 self.columns.insert(column);
             } else {
                 return Ok(rows);
@@ -79,16 +76,16 @@ impl LeuckerNeider {
         &self,
         words: &Words,
         rows: &[Row],
-        observations: &Observations,
+        executor: &Executor,
     ) -> Result<Option<Word>, Halt> {
-        for a in Input::range(observations.interface().inputs.len()) {
+        for a in Input::range(executor.interface().inputs.len()) {
             let successor = |word: &Word| {
                 let index = words.get_index_of(&[&word[..], &[a]].concat());
                 &rows[index.expect("each successor has a row")]
             };
             let successors: Vec<&Row> = self.upper.iter().map(successor).collect();
             for j in 0..successors.len() {
-                observations.check_time()?;
+                executor.check_time()?;
                 let mut similar = (0..j).filter(|&i| rows[i].is_similar(&rows[j]));
                 if let Some(column) = similar.find_map(|i| successors[i].difference(successors[j]))
                 {
@@ -108,22 +105,22 @@ impl TableLearner for LeuckerNeider {
 
     fn smallest(
         &mut self,
-        observations: &mut Observations,
+        executor: &mut Executor,
         progress: &mut Progress,
     ) -> Result<Machine, Halt> {
-        let rows = self.complete(&mut progress.budget, observations)?;
+        let rows = self.complete(&mut progress.budget, executor)?;
         progress.explain(|| {
             format!("a table of {} rows and {} columns", rows.len(), self.columns.len())
         });
         let cells = rows.into_iter().flat_map(|row| row.cells);
-        let colouring = Colouring::new(cells, &mut progress.budget, observations)?;
-        progress.prove(colouring.fewest_states(), observations)?;
+        let colouring = Colouring::new(cells, &mut progress.budget, executor)?;
+        progress.prove(colouring.fewest_states(), executor)?;
         // The size seldom grows by much in a round, so counting up beats a binary search.
         loop {
             let states = progress.lower_bound;
-            match colouring.solve(states, self.encoding, &mut progress.budget, observations)? {
+            match colouring.solve(states, self.encoding, &mut progress.budget, executor)? {
                 Some(machine) => return Ok(machine),
-                None => progress.prove(states + 1, observations)?,
+                None => progress.prove(states + 1, executor)?,
             }
         }
     }

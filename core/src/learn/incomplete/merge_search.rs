@@ -11,7 +11,8 @@ use super::folding::Folding;
 use super::merging::{exhaustive, greedy};
 use crate::Rng;
 use crate::automata::{Input, Machine, State};
-use crate::query::{Node, Observations, Query, Stop};
+use crate::query::{Executor, Purpose, Query, Stop};
+use crate::traces::Node;
 
 /// For this many steps that refute a size, one goes into more greedy runs.
 const STEPS_PER_GREEDY_STEP: u64 = 4;
@@ -39,23 +40,23 @@ impl MergeSearch {
     /// A DFA that agrees with the whole tree: a smallest, as long as the budget lasts.
     pub fn hypothesis(
         &mut self,
-        observations: &mut Observations,
+        executor: &mut Executor,
         counterexample: Option<&[Input]>,
         progress: &mut Progress,
     ) -> Result<Machine, Stop> {
         let word = counterexample.unwrap_or_default();
-        observations.member(word)?;
-        self.basis.grow(observations)?;
-        if !self.basis.explains(observations) {
+        executor.member(word)?;
+        self.basis.grow(executor)?;
+        if !self.basis.explains(executor) {
             // A verdict at the end of a long word says little about where the word went.
-            observations.members((0..word.len()).map(|i| word[..i].to_vec()).collect())?;
+            executor.members((0..word.len()).map(|i| word[..i].to_vec()).collect())?;
         }
         loop {
-            let machine = self.smallest(observations, progress)?;
-            if self.survives_probes(&machine, observations)? {
+            let machine = self.smallest(executor, progress)?;
+            if self.survives_probes(&machine, executor)? {
                 return Ok(machine);
             }
-            self.basis.grow(observations)?;
+            self.basis.grow(executor)?;
         }
     }
 
@@ -64,15 +65,15 @@ impl MergeSearch {
     fn survives_probes(
         &mut self,
         machine: &Machine,
-        observations: &mut Observations,
+        executor: &mut Executor,
     ) -> Result<bool, Stop> {
         while self.probes < PROBES_PER_TRANSITION * machine.len() * machine.input_count()
             && let Some(from) = self.unprobed.pop_front()
         {
             let queries: Vec<Query> = machine.inputs().map(|a| query(from, vec![a])).collect();
-            let before = observations.tree().len();
-            let nodes = observations.ask(&queries)?;
-            let tree = observations.tree();
+            let before = executor.tree().len();
+            let nodes = executor.ask(Purpose::Learning, &queries)?;
+            let tree = executor.tree();
             self.probes += tree.len() - before;
             self.unprobed.extend(nodes.iter().filter(|&&node| tree.output(node).is_definite()));
             let is_wrong = |&node: &Node| {
@@ -85,16 +86,12 @@ impl MergeSearch {
         Ok(true)
     }
 
-    fn smallest(
-        &mut self,
-        observations: &Observations,
-        progress: &mut Progress,
-    ) -> Result<Machine, Stop> {
-        progress.prove(self.basis.nodes().len(), observations)?;
-        let inputs = observations.interface().inputs.len();
-        let mut folding = Folding::new(observations.tree(), inputs, &self.basis.nodes());
-        let (mut best, _) = greedy(&mut folding, None, observations)?;
-        match self.shrink(&mut best, &mut folding, observations, progress) {
+    fn smallest(&mut self, executor: &Executor, progress: &mut Progress) -> Result<Machine, Stop> {
+        progress.prove(self.basis.nodes().len(), executor)?;
+        let inputs = executor.interface().inputs.len();
+        let mut folding = Folding::new(executor.tree(), inputs, &self.basis.nodes());
+        let (mut best, _) = greedy(&mut folding, None, executor)?;
+        match self.shrink(&mut best, &mut folding, executor, progress) {
             Ok(()) => {}
             Err(Halt::Spent) => progress.explain(|| "the search budget is spent".to_owned()),
             Err(Halt::Stop(stop)) => return Err(stop),
@@ -107,24 +104,24 @@ impl MergeSearch {
         &mut self,
         best: &mut Machine,
         folding: &mut Folding,
-        observations: &Observations,
+        executor: &Executor,
         progress: &mut Progress,
     ) -> Result<(), Halt> {
         while progress.lower_bound < best.len() {
             let (bound, before) = (progress.lower_bound, progress.budget.left());
-            if let Some(machine) = exhaustive(folding, bound, &mut progress.budget, observations)? {
+            if let Some(machine) = exhaustive(folding, bound, &mut progress.budget, executor)? {
                 *best = machine;
                 break;
             }
-            progress.prove(bound + 1, observations)?;
+            progress.prove(bound + 1, executor)?;
             let left = progress.budget.left();
             let until = left.saturating_sub((before - left) / STEPS_PER_GREEDY_STEP);
             while progress.lower_bound < best.len() && progress.budget.left() > until {
-                let (machine, steps) = greedy(folding, Some(&mut self.rng), observations)?;
+                let (machine, steps) = greedy(folding, Some(&mut self.rng), executor)?;
                 if machine.len() < best.len() {
                     *best = machine;
                 }
-                progress.budget.spend(steps, observations)?;
+                progress.budget.spend(steps, executor)?;
             }
         }
         Ok(())

@@ -6,7 +6,8 @@ use super::budget::{Budget, Halt};
 use super::folding::{Folding, Mark, Merge};
 use crate::Rng;
 use crate::automata::Machine;
-use crate::query::{Node, Observations, Stop};
+use crate::query::{Executor, Stop};
+use crate::traces::Node;
 
 /// How many blue nodes are compared for each decision. The light ones say little.
 const WINDOW: usize = 64;
@@ -18,7 +19,7 @@ const PATIENCE: usize = 300_000_000;
 pub(super) fn greedy(
     folding: &mut Folding,
     mut noise: Option<&mut Rng>,
-    observations: &Observations,
+    executor: &Executor,
 ) -> Result<(Machine, usize), Stop> {
     let start = folding.mark();
     let (mut blues, mut steps) = (Vec::new(), 0);
@@ -32,7 +33,7 @@ pub(super) fn greedy(
             let window = if steps < PATIENCE { WINDOW } else { 1 };
             let end = blues.len().min(decided + window);
             let window = &mut blues[decided..end];
-            let i = decide(folding, window, noise.as_deref_mut(), observations)?;
+            let i = decide(folding, window, noise.as_deref_mut(), executor)?;
             window[..=i].rotate_right(1);
             steps += folding.take_steps();
         }
@@ -48,12 +49,12 @@ fn decide(
     folding: &mut Folding,
     blues: &[Node],
     mut noise: Option<&mut Rng>,
-    observations: &Observations,
+    executor: &Executor,
 ) -> Result<usize, Stop> {
     let mut merges = Vec::new();
     let mut best: Option<(u64, usize, Merge)> = None;
     for (i, &blue) in blues.iter().enumerate() {
-        observations.check_time()?;
+        executor.check_time()?;
         folding.merges(blue, &mut merges);
         if merges.is_empty() {
             folding.promote(blue);
@@ -85,7 +86,7 @@ pub(super) fn exhaustive(
     folding: &mut Folding,
     bound: usize,
     budget: &mut Budget,
-    observations: &Observations,
+    executor: &Executor,
 ) -> Result<Option<Machine>, Halt> {
     let start = folding.mark();
     let mut blues = Vec::new();
@@ -95,7 +96,7 @@ pub(super) fn exhaustive(
         if blues.is_empty() {
             return Ok(Some(folding.machine()));
         }
-        branches.push(branch(folding, &blues, bound, budget, observations)?);
+        branches.push(branch(folding, &blues, bound, budget, executor)?);
         if !advance(folding, &mut branches) {
             folding.undo(start);
             return Ok(None);
@@ -109,14 +110,14 @@ fn branch(
     blues: &[Node],
     bound: usize,
     budget: &mut Budget,
-    observations: &Observations,
+    executor: &Executor,
 ) -> Result<Branch, Halt> {
     let room = folding.states() < bound;
     let (mut lowest, mut chosen, mut merges) = (f64::INFINITY, blues[0], Vec::new());
     let mut possible = Vec::new();
     for &blue in blues {
         folding.merges(blue, &mut possible);
-        budget.spend(folding.take_steps(), observations)?;
+        budget.spend(folding.take_steps(), executor)?;
         let choices = possible.len() + usize::from(room);
         let score = choices as f64 / f64::from(folding.weight(blue));
         if choices <= 1 || score < lowest {

@@ -20,7 +20,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Explain, Learner, LearnerName, Setup};
 use crate::automata::{Automaton, Input, Machine};
-use crate::query::{Interface, Observations, Stop};
+use crate::query::{Executor, Stop};
+use crate::sul::Interface;
 use budget::{Budget, Halt};
 use merge_search::MergeSearch;
 
@@ -79,7 +80,7 @@ trait TableLearner {
     /// A smallest DFA that agrees with the table.
     fn smallest(
         &mut self,
-        observations: &mut Observations,
+        executor: &mut Executor,
         progress: &mut Progress,
     ) -> Result<Machine, Halt>;
 }
@@ -93,12 +94,12 @@ struct Progress {
 }
 
 impl Progress {
-    fn prove(&mut self, states: usize, observations: &Observations) -> Result<(), Stop> {
+    fn prove(&mut self, states: usize, executor: &Executor) -> Result<(), Stop> {
         if states > self.lower_bound {
             self.lower_bound = states;
             self.explain(|| format!("the answers need at least {states} states"));
         }
-        observations.found_states(self.lower_bound)
+        executor.found_states(self.lower_bound)
     }
 
     fn explain(&self, line: impl FnOnce() -> String) {
@@ -117,7 +118,7 @@ struct Incomplete {
 impl Learner for Incomplete {
     fn hypothesis(
         &mut self,
-        observations: &mut Observations,
+        executor: &mut Executor,
         counterexample: Option<&[Input]>,
     ) -> Result<Automaton<'_>, Stop> {
         let mut refuting = counterexample.map(<[Input]>::to_vec);
@@ -125,11 +126,11 @@ impl Learner for Incomplete {
             if let Some(word) = &refuting {
                 table.refine(word);
             }
-            match table.smallest(observations, &mut self.progress) {
+            match table.smallest(executor, &mut self.progress) {
                 Ok(machine) => {
                     let hypothesis = machine.into();
                     // An answer outside the table is a counterexample that is already paid for.
-                    refuting = observations.tree().disagreement(&hypothesis);
+                    refuting = executor.tree().disagreement(&hypothesis);
                     if refuting.is_none() {
                         return Ok(hypothesis);
                     }
@@ -138,8 +139,7 @@ impl Learner for Incomplete {
                 Err(Halt::Stop(stop)) => return Err(stop),
             }
         }
-        let machine =
-            self.merge_search.hypothesis(observations, counterexample, &mut self.progress);
+        let machine = self.merge_search.hypothesis(executor, counterexample, &mut self.progress);
         machine.map(Automaton::from)
     }
 

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use batsat::{Callbacks, ClauseKind, Lit, Solver, SolverInterface, SolverOpts, lbool};
 
 use super::budget::{Budget, Halt};
-use crate::query::Observations;
+use crate::query::Executor;
 
 /// The most clauses of one formula, which then takes about 500 MB.
 const MAX_CLAUSES: usize = 10_000_000;
@@ -15,7 +15,7 @@ const DECISION_STEPS: usize = 20;
 
 /// Charges the solver's work to the budget, and stops the solver when it must.
 struct Meter<'a, 's> {
-    observations: &'a Observations<'s>,
+    executor: &'a Executor<'s>,
     /// The solver asks whether to stop through a shared reference.
     account: RefCell<(&'a mut Budget, Option<Halt>)>,
     /// Propagation, which the solver does not report as it goes, grows with the formula.
@@ -25,7 +25,7 @@ struct Meter<'a, 's> {
 impl Meter<'_, '_> {
     fn charge(&self, steps: usize) -> bool {
         let (budget, halt) = &mut *self.account.borrow_mut();
-        *halt = budget.spend(steps, self.observations).err();
+        *halt = budget.spend(steps, self.executor).err();
         halt.is_some()
     }
 }
@@ -53,9 +53,8 @@ pub(super) struct Formula<'a, 's> {
 }
 
 impl<'a, 's> Formula<'a, 's> {
-    pub fn new(budget: &'a mut Budget, observations: &'a Observations<'s>) -> Self {
-        let meter =
-            Meter { observations, account: RefCell::new((budget, None)), conflict_steps: 0 };
+    pub fn new(budget: &'a mut Budget, executor: &'a Executor<'s>) -> Self {
+        let meter = Meter { executor, account: RefCell::new((budget, None)), conflict_steps: 0 };
         let mut solver = Solver::new(SolverOpts::default(), meter);
         let truth = Lit::new(solver.new_var_default(), true);
         solver.add_clause_reuse(&mut vec![truth]);
@@ -84,7 +83,7 @@ impl<'a, 's> Formula<'a, 's> {
         }
         let trivial = clause.contains(&self.truth);
         let steps = if trivial { 1 } else { CLAUSE_STEPS };
-        budget.spend(steps, meter.observations)?;
+        budget.spend(steps, meter.executor)?;
         if !trivial {
             self.clauses += 1;
             clause.clone_into(&mut self.scratch);

@@ -3,7 +3,8 @@
 
 use super::budget::{Budget, Halt};
 use crate::automata::{Id, Input, Output, Word};
-use crate::query::{Node, Observations, Query};
+use crate::query::{Executor, Purpose, Query};
+use crate::traces::Node;
 
 /// What it takes to look a cell up, and to ask for it.
 const CELL_STEPS: usize = 5;
@@ -24,9 +25,9 @@ pub(super) fn fill(
     row: &[Input],
     columns: &Words,
     budget: &mut Budget,
-    observations: &mut Observations,
+    executor: &mut Executor,
 ) -> Result<Vec<Node>, Halt> {
-    let tree = observations.tree();
+    let tree = executor.tree();
     let start = tree.find(Node::ROOT, row);
     let known =
         |column: &Word| tree.find(start?, column).filter(|&cell| tree.output(cell) != Output::NONE);
@@ -35,7 +36,7 @@ pub(super) fn fill(
     let query =
         |(column, _): (&Word, _)| Query { word: [row, column].concat(), ..Query::default() };
     let queries: Vec<Query> = missing.map(query).collect();
-    budget.spend(CELL_STEPS * cells.len() + QUERY_STEPS * queries.len(), observations)?;
-    let mut answers = observations.ask(&queries)?.into_iter();
+    budget.spend(CELL_STEPS * cells.len() + QUERY_STEPS * queries.len(), executor)?;
+    let mut answers = executor.ask(Purpose::Learning, &queries)?.into_iter();
     Ok(cells.into_iter().filter_map(|cell| cell.or_else(|| answers.next())).collect())
 }

@@ -1,7 +1,7 @@
 //! The observation tree, folded onto the states found so far.
 
 use crate::automata::{Id, Input, Kind, Machine, Output, State, id};
-use crate::query::{Node, Tree};
+use crate::traces::{Node, Tree};
 
 id! {
     /// A state and an input, in row-major order.

@@ -6,17 +6,14 @@
 use super::prove::ask;
 use super::{Candidates, Lsharp, Origin};
 use crate::automata::{Automaton, Id, Input, Model, Output, State};
-use crate::query::{Node, Observations, Query, Stop};
+use crate::query::{Executor, Query, Stop};
+use crate::traces::Node;
 
 impl Lsharp {
     /// Takes each state of the old model whose access word still gives the old outputs, and assumes
     /// the transitions between those. Returns how many conflicts the assumptions are worth.
-    pub(super) fn assume(
-        &mut self,
-        observations: &mut Observations,
-        old: &Model,
-    ) -> Result<usize, Stop> {
-        let interface = observations.interface().clone();
+    pub(super) fn assume(&mut self, executor: &mut Executor, old: &Model) -> Result<usize, Stop> {
+        let interface = executor.interface().clone();
         let machine = match &old.automaton {
             Automaton::Machine(machine) if machine.kind() == interface.kind => machine,
             _ => return Ok(0),
@@ -46,9 +43,9 @@ impl Lsharp {
         }
         let queries: Vec<Query> =
             order.iter().rev().filter_map(|q| words[q.index()].take()).collect();
-        let ends = ask(observations, &queries)?;
+        let ends = ask(executor, &queries)?;
 
-        let tree = observations.tree();
+        let tree = executor.tree();
         let mut states = vec![None; machine.len()];
         self.folding.absorb(tree);
         for (&q, (query, &end)) in order.iter().zip(queries.iter().zip(&ends).rev()) {

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::folding::{Cursor, Folding, Transition};
 use crate::automata::{Id, Input, Output, State, Word};
-use crate::query::{Node, Tree};
+use crate::traces::{Node, Tree};
 
 /// How many pieces of evidence are held against the candidates. More seldom rule out more.
 const EVIDENCE_BUDGET: usize = 64;

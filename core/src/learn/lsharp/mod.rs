@@ -20,7 +20,9 @@ use route::Router;
 
 use super::{Learner, Setup};
 use crate::automata::{Automaton, Id, Input, Machine, Model, Output, State, Word};
-use crate::query::{Interface, Node, Observations, Query, Stop, Tree};
+use crate::query::{Executor, Query, Stop};
+use crate::sul::Interface;
+use crate::traces::{Node, Tree};
 
 /// A candidate with this share of the weight is taken without asking. The tests check it anyway.
 const SURE: f64 = 0.97;
@@ -90,37 +92,37 @@ impl Lsharp {
     }
 
     /// Asks until every transition has one candidate, and no evidence conflicts.
-    fn resolve_all(&mut self, observations: &mut Observations) -> Result<(), Stop> {
+    fn resolve_all(&mut self, executor: &mut Executor) -> Result<(), Stop> {
         loop {
-            observations.check_time()?;
-            let tree = observations.tree();
+            executor.check_time()?;
+            let tree = executor.tree();
             self.folding.absorb(tree);
             while let Some(t) = self.folding.unsettled.pop() {
                 self.reopen(tree, t);
             }
-            let cost = observations.cost();
+            let cost = executor.cost();
             if let Some(t) = self.orphans.pop() {
-                self.adopt(observations, t)?;
+                self.adopt(executor, t)?;
             } else if let Some(node) = self.folding.conflict(tree) {
                 self.patience = self.patience.map(|left| left - 1);
                 match self.patience {
-                    Some(0) => *self = Self::unguided(observations.interface(), self.reset_cost),
-                    _ => self.explain(observations, node)?,
+                    Some(0) => *self = Self::unguided(executor.interface(), self.reset_cost),
+                    _ => self.explain(executor, node)?,
                 }
             } else {
-                match self.plan(observations) {
+                match self.plan(executor) {
                     Plan::Reconsidered => {}
                     Plan::Ask(queries, evidence) => {
-                        self.advance(observations, &queries, &evidence)?;
+                        self.advance(executor, &queries, &evidence)?;
                         continue;
                     }
-                    Plan::Separate(t) => self.separate(observations, t)?,
+                    Plan::Separate(t) => self.separate(executor, t)?,
                     Plan::Done if self.review_all(tree) => {}
                     Plan::Done => return Ok(()),
                 }
             }
-            if observations.cost() != cost {
-                self.missions.retain(|mission| observations.positions().contains(&Some(mission.1)));
+            if executor.cost() != cost {
+                self.missions.retain(|mission| executor.positions().contains(&Some(mission.1)));
             }
         }
     }
@@ -189,9 +191,9 @@ impl Lsharp {
     }
 
     /// The next query for each instance.
-    fn plan(&mut self, observations: &Observations) -> Plan {
-        let tree = observations.tree();
-        let limit = observations.chain_limit();
+    fn plan(&mut self, executor: &Executor) -> Plan {
+        let tree = executor.tree();
+        let limit = executor.chain_limit();
         let (mut queries, mut evidence) = (Vec::new(), Vec::new());
         let mut taken: Vec<Transition> = Vec::new();
         let mut idle = Vec::new();
@@ -199,10 +201,10 @@ impl Lsharp {
         let open = |&(top, _): &(Node, Node)| self.unresolved(tree, top).is_some();
         let mut places: Vec<_> =
             self.missions.iter().copied().filter(open).map(|(_, at)| Some(at)).collect();
-        let positions = observations.positions().iter().copied();
+        let positions = executor.positions().iter().copied();
         let others: Vec<_> = positions.filter(|at| !places.contains(at)).collect();
         places.extend(others);
-        places.truncate(observations.positions().len());
+        places.truncate(executor.positions().len());
         for at in places {
             let short = at.filter(|&at| tree.path(at).take(limit).count() < limit);
             match at.and_then(|at| Some((self.mission(tree, at, short.is_some())?, at))) {
@@ -309,11 +311,11 @@ impl Lsharp {
     /// Sends planned queries. One without evidence ends in the transition that it was sent to take.
     fn advance(
         &mut self,
-        observations: &mut Observations,
+        executor: &mut Executor,
         queries: &[Query],
         evidence: &[Option<Node>],
     ) -> Result<(), Stop> {
-        let ends = prove::ask(observations, queries)?;
+        let ends = prove::ask(executor, queries)?;
         self.missions =
             evidence.iter().zip(ends).map(|(top, end)| (top.unwrap_or(end), end)).collect();
         Ok(())
@@ -334,17 +336,17 @@ enum Plan {
 impl Learner for Lsharp {
     fn hypothesis(
         &mut self,
-        observations: &mut Observations,
+        executor: &mut Executor,
         counterexample: Option<&[Input]>,
     ) -> Result<Automaton<'_>, Stop> {
         // A counterexample is just a trace that conflicts with the others once it is folded.
         let word = counterexample.unwrap_or_default();
-        prove::ask_word(observations, Node::ROOT, word)?;
+        prove::ask_word(executor, Node::ROOT, word)?;
         if let Some(old) = self.old.take() {
-            self.patience = Some(self.assume(observations, &old)?).filter(|&patience| patience > 0);
+            self.patience = Some(self.assume(executor, &old)?).filter(|&patience| patience > 0);
         }
-        self.resolve_all(observations)?;
-        Ok(self.folding.machine(observations.tree()).into())
+        self.resolve_all(executor)?;
+        Ok(self.folding.machine(executor.tree()).into())
     }
 
     fn sketch(&self, tree: &Tree) -> Option<Machine> {

@@ -7,47 +7,44 @@ use super::folding::Transition;
 use super::identify::Evidence;
 use super::{Candidates, Lsharp, Origin};
 use crate::automata::{Id, Input, Output, State, Word};
-use crate::query::{Node, Observations, Query, Stop, Tree};
+use crate::query::{Executor, Purpose, Query, Stop};
+use crate::traces::{Node, Tree};
 
 /// Answers queries, and fails on "don't care".
-pub(super) fn ask(observations: &mut Observations, queries: &[Query]) -> Result<Vec<Node>, Stop> {
-    let ends = observations.ask(queries)?;
-    if observations.interface().dont_care {
-        let tree = observations.tree();
+pub(super) fn ask(executor: &mut Executor, queries: &[Query]) -> Result<Vec<Node>, Stop> {
+    let ends = executor.ask(Purpose::Learning, queries)?;
+    if executor.interface().dont_care {
+        let tree = executor.tree();
         let mut nodes = ends.iter().flat_map(|&end| tree.path(end)).chain([Node::ROOT]);
         if let Some(node) = nodes.find(|&node| tree.output(node) == Output::DONT_CARE) {
-            return Err(Stop::DontCare(observations.interface().inputs.show(&tree.word(node))));
+            return Err(Stop::DontCare(executor.interface().inputs.show(&tree.word(node))));
         }
     }
     Ok(ends)
 }
 
 /// The node of one word after `from`.
-pub(super) fn ask_word(
-    observations: &mut Observations,
-    from: Node,
-    word: &[Input],
-) -> Result<Node, Stop> {
+pub(super) fn ask_word(executor: &mut Executor, from: Node, word: &[Input]) -> Result<Node, Stop> {
     let query = Query { from, word: word.to_vec(), every_output: true, ..Query::default() };
-    Ok(ask(observations, &[query])?[0])
+    Ok(ask(executor, &[query])?[0])
 }
 
 /// With several copies of the system, asks at once what the next steps are likely to ask in turn.
-fn ask_ahead(observations: &mut Observations, words: Vec<(Node, Word)>) -> Result<(), Stop> {
+fn ask_ahead(executor: &mut Executor, words: Vec<(Node, Word)>) -> Result<(), Stop> {
     let query = |(from, word)| Query { from, word, every_output: true, ..Query::default() };
-    ask(observations, &words.into_iter().map(query).collect::<Vec<_>>()).map(drop)
+    ask(executor, &words.into_iter().map(query).collect::<Vec<_>>()).map(drop)
 }
 
 /// How many words to [ask ahead](ask_ahead).
-fn spare_copies(observations: &Observations) -> usize {
-    Some(observations.positions().len()).filter(|&copies| copies > 1).unwrap_or(0)
+fn spare_copies(executor: &Executor) -> usize {
+    Some(executor.positions().len()).filter(|&copies| copies > 1).unwrap_or(0)
 }
 
 impl Lsharp {
     /// A transition's own node.
-    fn frontier(&self, observations: &mut Observations, t: Transition) -> Result<Node, Stop> {
+    fn frontier(&self, executor: &mut Executor, t: Transition) -> Result<Node, Stop> {
         let (state, input) = self.folding.source(t);
-        ask_word(observations, self.folding.node(state), &[input])
+        ask_word(executor, self.folding.node(state), &[input])
     }
 
     fn witness(&self, tree: &Tree, node: Node, state: State) -> Option<Word> {
@@ -60,26 +57,22 @@ impl Lsharp {
 
     /// Finds a target for a transition whose evidence fits no state: a new state if its own node
     /// proves to be apart from all, and otherwise the state from which it is not.
-    pub(super) fn adopt(
-        &mut self,
-        observations: &mut Observations,
-        t: Transition,
-    ) -> Result<(), Stop> {
+    pub(super) fn adopt(&mut self, executor: &mut Executor, t: Transition) -> Result<(), Stop> {
         let Candidates { states, considered, .. } = &self.targets[t.index()];
         if !states.is_empty()
             || *considered == 0
-            || self.is_stale(t) && self.review(observations.tree(), t)
+            || self.is_stale(t) && self.review(executor.tree(), t)
         {
             return Ok(());
         }
-        let node = self.frontier(observations, t)?;
-        if observations.tree().output(node) != self.folding.output(t) {
+        let node = self.frontier(executor, t)?;
+        if executor.tree().output(node) != self.folding.output(t) {
             return Ok(());
         }
         let mut rivals: Vec<State> = State::range(self.folding.states()).collect();
         let mut longest = Word::new();
         loop {
-            let tree = observations.tree();
+            let tree = executor.tree();
             self.folding.absorb(tree);
             rivals.retain(|&rival| {
                 let Some(word) = self.witness(tree, node, rival) else {
@@ -103,17 +96,17 @@ impl Lsharp {
                 let likely = [rival]
                     .iter()
                     .chain(&rivals)
-                    .take(spare_copies(observations))
+                    .take(spare_copies(executor))
                     .filter_map(both)
                     .flatten()
                     .collect();
-                ask_ahead(observations, likely)?;
-                ask_word(observations, node, &word)?;
-                if !self.apart(observations.tree(), node, rival) {
-                    ask_word(observations, self.folding.node(rival), &word)?;
+                ask_ahead(executor, likely)?;
+                ask_word(executor, node, &word)?;
+                if !self.apart(executor.tree(), node, rival) {
+                    ask_word(executor, self.folding.node(rival), &word)?;
                 }
             }
-            let tree = observations.tree();
+            let tree = executor.tree();
             if !self.apart(tree, node, rival) {
                 self.folding.absorb(tree);
                 self.narrow(tree, t, vec![rival]);
@@ -121,9 +114,9 @@ impl Lsharp {
             }
         }
         // The state rests most on what shows it apart from the likest of the others.
-        observations.rely_on(observations.tree().find(node, &longest).unwrap_or(node))?;
-        self.promote(observations.tree(), t, node);
-        observations.found_state(node, self.folding.states())
+        executor.rely_on(executor.tree().find(node, &longest).unwrap_or(node))?;
+        self.promote(executor.tree(), t, node);
+        executor.found_state(node, self.folding.states())
     }
 
     /// Makes a transition's own node a state.
@@ -155,21 +148,17 @@ impl Lsharp {
     }
 
     /// Rules out one of a transition's first two candidates, by the word that shows them apart.
-    pub(super) fn separate(
-        &mut self,
-        observations: &mut Observations,
-        t: Transition,
-    ) -> Result<(), Stop> {
-        let node = self.frontier(observations, t)?;
+    pub(super) fn separate(&mut self, executor: &mut Executor, t: Transition) -> Result<(), Stop> {
+        let node = self.frontier(executor, t)?;
         let mut states = self.targets[t.index()].states.clone();
         if let [left, right, ..] = states[..] {
-            match self.witness(observations.tree(), self.folding.node(left), right) {
-                Some(word) => drop(ask_word(observations, node, &word)?),
+            match self.witness(executor.tree(), self.folding.node(left), right) {
+                Some(word) => drop(ask_word(executor, node, &word)?),
                 // States from an old model need not be apart.
                 None => drop(states.remove(1)),
             }
         }
-        let tree = observations.tree();
+        let tree = executor.tree();
         self.folding.absorb(tree);
         states.retain(|&state| !self.apart(tree, node, state));
         self.narrow(tree, t, states);
@@ -177,12 +166,8 @@ impl Lsharp {
     }
 
     /// Finds the wrong transition on the way to a node that conflicts with the hypothesis.
-    pub(super) fn explain(
-        &mut self,
-        observations: &mut Observations,
-        end: Node,
-    ) -> Result<(), Stop> {
-        let tree = observations.tree();
+    pub(super) fn explain(&mut self, executor: &mut Executor, end: Node) -> Result<(), Stop> {
+        let tree = executor.tree();
         let witnessed = |node| self.folding.witnessed(tree, node).expect("a conflict is folded");
         let mut path: Vec<Transition> = tree.path(end).map(witnessed).collect();
         // A state that was added since may explain it for free.
@@ -198,13 +183,13 @@ impl Lsharp {
             (self.folding.node(self.folding.source(path[split]).0), word[split..].to_vec())
         };
         ask_ahead(
-            observations,
-            (1..word.len()).rev().take(spare_copies(observations)).map(variant).collect(),
+            executor,
+            (1..word.len()).rev().take(spare_copies(executor)).map(variant).collect(),
         )?;
         let mut stays = |split: usize| {
             let (from, rest) = variant(split);
-            let node = ask_word(observations, from, &rest)?;
-            Ok::<_, Stop>(observations.tree().output(node) == seen)
+            let node = ask_word(executor, from, &rest)?;
+            Ok::<_, Stop>(executor.tree().output(node) == seen)
         };
         // The wrong transition is usually recent, so search back from the end in doubling steps.
         let last = word.len() - 1;
@@ -222,7 +207,7 @@ impl Lsharp {
             // This trace is right, and the direct evidence now shows that the others are not.
             return Ok(());
         }
-        let tree = observations.tree();
+        let tree = executor.tree();
         self.folding.absorb(tree);
         self.reopen(tree, path[kept]);
         self.review(tree, path[kept]);

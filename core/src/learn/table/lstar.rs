@@ -9,7 +9,8 @@ use super::suffixes;
 use crate::automata::{Automaton, Id, Input, Kind, Machine, State, Word};
 use crate::learn::counterexample::{breakpoint, contradiction};
 use crate::learn::{Learner, Setup};
-use crate::query::{Interface, Observations, Stop};
+use crate::query::{Executor, Stop};
+use crate::sul::Interface;
 
 /// What becomes of a counterexample.
 #[derive(Clone, Copy)]
@@ -34,18 +35,18 @@ pub(super) struct Lstar {
 impl Learner for Lstar {
     fn hypothesis(
         &mut self,
-        observations: &mut Observations,
+        executor: &mut Executor,
         counterexample: Option<&[Input]>,
     ) -> Result<Automaton<'_>, Stop> {
         if let Some(t) = counterexample {
-            self.add_counterexample(observations, t)?;
+            self.add_counterexample(executor, t)?;
         }
         loop {
-            self.table.fill(observations)?;
+            self.table.fill(executor)?;
             self.narrator.table(&self.table, |_| false);
             let states = States::of(&self.table);
-            observations.found_states(states.rows.len())?;
-            if !self.make_consistent(observations, &states)? && !self.close(&states) {
+            executor.found_states(states.rows.len())?;
+            if !self.make_consistent(executor, &states)? && !self.close(&states) {
                 self.conjecture(&states);
                 let conjecture = Automaton::from(&self.conjecture);
                 self.narrator.hypothesis(&conjecture, &self.access);
@@ -68,11 +69,7 @@ impl Lstar {
 
     /// Finds s1 and s2 in S, a in A and e in E such that row(s1) = row(s2) and
     /// T(s1·a·e) ≠ T(s2·a·e), and adds a·e to E. Returns whether there were any.
-    fn make_consistent(
-        &mut self,
-        observations: &Observations,
-        states: &States,
-    ) -> Result<bool, Stop> {
+    fn make_consistent(&mut self, executor: &Executor, states: &States) -> Result<bool, Stop> {
         let table = &self.table;
         let twin = |&s2: &Row| Some((states.rows[states.get(table, s2)?.index()], s2));
         let violations = table.upper().iter().filter_map(twin).flat_map(|(s1, s2)| {
@@ -93,7 +90,7 @@ impl Lstar {
         let word = [&table.word(s2)[..], &column].concat();
         match self.table.add_column(column) {
             true => Ok(true),
-            false => Err(contradiction(observations, &word)),
+            false => Err(contradiction(executor, &word)),
         }
     }
 
@@ -131,11 +128,7 @@ impl Lstar {
         self.access = states.rows.iter().map(|&s| table.word(s).clone()).collect();
     }
 
-    fn add_counterexample(
-        &mut self,
-        observations: &mut Observations,
-        t: &[Input],
-    ) -> Result<(), Stop> {
+    fn add_counterexample(&mut self, executor: &mut Executor, t: &[Input]) -> Result<(), Stop> {
         let table = &mut self.table;
         let mut grew = false;
         match self.variant {
@@ -157,12 +150,12 @@ impl Lstar {
                 suffixes(t).for_each(|e| grew |= table.add_column(e));
             }
             Variant::RivestSchapire => {
-                let e = breakpoint(observations, &self.conjecture, &self.access, t)?.suffix;
+                let e = breakpoint(executor, &self.conjecture, &self.access, t)?.suffix;
                 self.narrator.one_suffix(t, e);
                 grew = table.add_column(e.to_vec());
             }
         }
-        grew.then_some(()).ok_or_else(|| contradiction(observations, t))
+        grew.then_some(()).ok_or_else(|| contradiction(executor, t))
     }
 }
 

@@ -8,7 +8,7 @@ mod order;
 
 use super::{Learner, LearnerName, Setup};
 use crate::automata::{Input, Word};
-use crate::query::Interface;
+use crate::sul::Interface;
 
 pub(super) fn lstar(name: LearnerName, interface: &Interface, setup: &Setup) -> Box<dyn Learner> {
     let variant = match name {

@@ -4,7 +4,7 @@ use super::observation_table::{Row, Table};
 use super::order::Violation;
 use crate::automata::{Automaton, Id, Input, Kind, Output, State, Word};
 use crate::learn::{Explain, Setup};
-use crate::query::Interface;
+use crate::sul::Interface;
 
 /// The most rows, columns or states that are shown. Nobody reads more, and a large run would
 /// otherwise spend its time printing.

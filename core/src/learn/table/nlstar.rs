@@ -24,7 +24,8 @@ use crate::automata::nfa::StateSet;
 use crate::automata::{Automaton, Id, Input, Nfa, Output, State, Word};
 use crate::learn::counterexample::contradiction;
 use crate::learn::{Learner, Setup, definite};
-use crate::query::{Interface, Observations, Stop};
+use crate::query::{Executor, Stop};
+use crate::sul::Interface;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Variant {
@@ -50,19 +51,19 @@ pub(super) struct Nlstar {
 impl Learner for Nlstar {
     fn hypothesis(
         &mut self,
-        observations: &mut Observations,
+        executor: &mut Executor,
         counterexample: Option<&[Input]>,
     ) -> Result<Automaton<'_>, Stop> {
         if let Some(word) = counterexample {
-            self.add_counterexample(observations, word)?;
+            self.add_counterexample(executor, word)?;
         }
         loop {
-            self.table.fill(observations)?;
+            self.table.fill(executor)?;
             let order = Order::of(&self.table);
             let is_prime = |row| order.primes().contains(self.table.leader(row));
             self.narrator.table(&self.table, is_prime);
-            observations.found_states(order.primes().count_ones(..))?;
-            if !self.close(&order) && self.settle(observations, &order)? {
+            executor.found_states(order.primes().count_ones(..))?;
+            if !self.close(&order) && self.settle(executor, &order)? {
                 let conjecture = Automaton::from(&self.conjecture);
                 let access = self.states.iter().map(|&s| self.table.word(s));
                 self.narrator.hypothesis(&conjecture, access);
@@ -96,7 +97,7 @@ impl Nlstar {
     }
 
     /// Makes one repair to a closed table, or else a conjecture. Returns whether that is ready.
-    fn settle(&mut self, observations: &mut Observations, order: &Order) -> Result<bool, Stop> {
+    fn settle(&mut self, executor: &mut Executor, order: &Order) -> Result<bool, Stop> {
         if self.variant == Variant::NoConsistency {
             self.conjecture(order);
             let reached = |s| self.conjecture.reach(self.table.word(s));
@@ -104,20 +105,16 @@ impl Nlstar {
                 return Ok(true);
             }
         }
-        if self.make_consistent(observations, order)? {
+        if self.make_consistent(executor, order)? {
             return Ok(false);
         }
         self.conjecture(order);
-        Ok(self.variant != Variant::RivestSchapire || !self.make_faithful(observations)?)
+        Ok(self.variant != Variant::RivestSchapire || !self.make_faithful(executor)?)
     }
 
     /// Finds s1 and s2 in S, a in A and e in E such that row(s1) ⊆ row(s2), T(s1·a·e) = + and
     /// T(s2·a·e) = -, and adds the column a·e. Returns whether there were any.
-    fn make_consistent(
-        &mut self,
-        observations: &mut Observations,
-        order: &Order,
-    ) -> Result<bool, Stop> {
+    fn make_consistent(&mut self, executor: &mut Executor, order: &Order) -> Result<bool, Stop> {
         let table = &mut self.table;
         // Where e is in E, the words of S·a·e have all been asked, so the new column is free.
         let violation = order.violations(table).find(|v| !table.is_sparse(v.3));
@@ -132,14 +129,14 @@ impl Nlstar {
         } else {
             table.add_column(column.clone());
         }
-        table.fill(observations)?;
+        table.fill(executor)?;
         let added = table.column(&column).expect("it was just added");
         if [s1, s2].map(|s| table.cell(s, added)) != [Output::ACCEPT, Output::REJECT] {
             // One of s1·a and s2·a does not follow its leader in the sparse column e.
             self.narrator.not_following(&suffix);
             if !table.add_column(suffix) {
                 let word = [&table.word(s2)[..], &column].concat();
-                return Err(contradiction(observations, &word));
+                return Err(contradiction(executor, &word));
             }
         }
         Ok(true)
@@ -147,7 +144,7 @@ impl Nlstar {
 
     /// Finds a state that misjudges a column, which can happen where E is not suffix-closed, and
     /// treats that as a counterexample. Returns whether there was one.
-    fn make_faithful(&mut self, observations: &mut Observations) -> Result<bool, Stop> {
+    fn make_faithful(&mut self, executor: &mut Executor) -> Result<bool, Stop> {
         let alone = |s| {
             let mut set = StateSet::with_capacity(self.states.len());
             set.extend(self.states.binary_search(&s));
@@ -157,11 +154,11 @@ impl Nlstar {
             return Ok(false);
         };
         let word = self.table.suffix(e).clone();
-        let suffix = self.breakpoint(observations, alone(s), &word)?;
+        let suffix = self.breakpoint(executor, alone(s), &word)?;
         self.narrator.unfaithful(&self.table, s, e, suffix);
         match self.table.add_column(suffix.to_vec()) {
             true => Ok(true),
-            false => Err(contradiction(observations, &word)),
+            false => Err(contradiction(executor, &word)),
         }
     }
 
@@ -200,21 +197,17 @@ impl Nlstar {
         self.conjecture = nfa;
     }
 
-    fn add_counterexample(
-        &mut self,
-        observations: &mut Observations,
-        word: &[Input],
-    ) -> Result<(), Stop> {
+    fn add_counterexample(&mut self, executor: &mut Executor, word: &[Input]) -> Result<(), Stop> {
         let mut grew = false;
         if self.variant == Variant::RivestSchapire {
-            let suffix = self.breakpoint(observations, self.conjecture.initial().clone(), word)?;
+            let suffix = self.breakpoint(executor, self.conjecture.initial().clone(), word)?;
             self.narrator.one_suffix(word, suffix);
             grew = self.table.add_column(suffix.to_vec());
         } else {
             self.narrator.counterexample(word, "its suffixes join E");
             suffixes(word).for_each(|e| grew |= self.table.add_column(e));
         }
-        grew.then_some(()).ok_or_else(|| contradiction(observations, word))
+        grew.then_some(()).ok_or_else(|| contradiction(executor, word))
     }
 
     /// Rivest and Schapire's search, for a word that the conjecture misjudges from `start`.
@@ -225,7 +218,7 @@ impl Nlstar {
     /// is no such place, row(ε) differs from the join of the initial states at the whole word.
     fn breakpoint<'w>(
         &self,
-        observations: &mut Observations,
+        executor: &mut Executor,
         start: StateSet,
         word: &'w [Input],
     ) -> Result<&'w [Input], Stop> {
@@ -238,7 +231,7 @@ impl Nlstar {
         let (mut first, mut agrees) = (0, word.len());
         while first < agrees {
             let split = first.midpoint(agrees);
-            if self.join(observations, &reached[split], &word[split..])? == claimed {
+            if self.join(executor, &reached[split], &word[split..])? == claimed {
                 agrees = split;
             } else {
                 first = split + 1;
@@ -250,14 +243,14 @@ impl Nlstar {
     /// Whether the system accepts the word of any of these states, followed by `suffix`.
     fn join(
         &self,
-        observations: &mut Observations,
+        executor: &mut Executor,
         states: &StateSet,
         suffix: &[Input],
     ) -> Result<Output, Stop> {
         let word = |q: usize| [&self.table.word(self.states[q])[..], suffix].concat();
         let words: Vec<Word> = states.ones().map(word).collect();
-        for batch in words.chunks(observations.batch_size()) {
-            if definite(observations, batch.to_vec())?.contains(&Output::ACCEPT) {
+        for batch in words.chunks(executor.batch_size()) {
+            if definite(executor, batch.to_vec())?.contains(&Output::ACCEPT) {
                 return Ok(Output::ACCEPT);
             }
         }

@@ -5,7 +5,8 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::automata::{Id, Input, Kind, Output, Word};
 use crate::learn::definite;
-use crate::query::{Interface, Observations, Stop};
+use crate::query::{Executor, Stop};
+use crate::sul::Interface;
 
 /// How many cells are asked at once.
 const BATCH: usize = 4096;
@@ -167,10 +168,10 @@ impl Table {
     }
 
     /// Asks a membership query for each cell that is missing.
-    pub fn fill(&mut self, observations: &mut Observations) -> Result<(), Stop> {
+    pub fn fill(&mut self, executor: &mut Executor) -> Result<(), Stop> {
         let rows = &mut self.rows[self.filled..];
         let all = rows.iter_mut().map(|row| (&row.word, &mut row.cells));
-        ask(observations, &self.columns, all)?;
+        ask(executor, &self.columns, all)?;
         let mut leaders = Vec::new();
         for (row, entry) in (self.filled..).zip(rows) {
             entry.leader = self.leaders.get(&entry.cells).copied().unwrap_or_else(|| {
@@ -181,7 +182,7 @@ impl Table {
                 leaders.push((&entry.word, &mut entry.sparse_cells));
             }
         }
-        ask(observations, &self.sparse_columns, leaders)?;
+        ask(executor, &self.sparse_columns, leaders)?;
         self.filled = self.rows.len();
         Ok(())
     }
@@ -199,13 +200,13 @@ impl Table {
 
 /// Extends each word's cells to one for every column.
 fn ask<'t>(
-    observations: &mut Observations,
+    executor: &mut Executor,
     columns: &IndexSet<Word, FxBuildHasher>,
     rows: impl IntoIterator<Item = (&'t Word, &'t mut Vec<Output>)>,
 ) -> Result<(), Stop> {
     let mut rows = rows.into_iter().peekable();
     while rows.peek().is_some() {
-        observations.check_time()?;
+        executor.check_time()?;
         let (mut words, mut waiting) = (Vec::new(), Vec::new());
         while words.len() < BATCH
             && let Some((prefix, cells)) = rows.next()
@@ -214,7 +215,7 @@ fn ask<'t>(
             words.extend(missing.map(|suffix| [&prefix[..], suffix].concat()));
             waiting.push(cells);
         }
-        let mut outputs = definite(observations, words)?.into_iter();
+        let mut outputs = definite(executor, words)?.into_iter();
         for cells in waiting {
             cells.extend(outputs.by_ref().take(columns.len() - cells.len()));
         }

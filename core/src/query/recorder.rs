@@ -1,0 +1,189 @@
+//! Turns replies into traces, and decides when a crash or a hang is a word's answer.
+
+use rustc_hash::FxHashMap;
+
+use super::{Evidence, Purpose, Stop, noise};
+use crate::automata::{Input, Output, Word};
+use crate::sul::{Fault, Incident, IncidentKind, Interface, Reply, Request, Sort};
+use crate::traces::{Journal, Node, Occurrence, Segment, Traces};
+
+/// What becomes of the answers to a batch.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Mode {
+    /// They are votes on the tree.
+    Vote(Purpose),
+    /// They are kept [aside](Segment::is_aside).
+    Aside,
+    /// They are not kept, since the run has no cache.
+    Discard,
+}
+
+/// Hands each trace to the views and to the journal.
+pub(crate) struct Recorder<'a> {
+    pub interface: Interface,
+    pub traces: Traces,
+    pub journal: Option<&'a mut dyn Journal>,
+    /// How many nodes of the tree came from an earlier run.
+    pub stored: usize,
+    /// How often each word has ended in a crash or a hang.
+    incidents: FxHashMap<Word, u64>,
+}
+
+/// What a reply was good for.
+pub(super) enum Outcome {
+    Answered,
+    /// It ended in a crash or a hang that has yet to repeat.
+    Unconfirmed(Fault),
+    Failed(Fault),
+}
+
+impl Recorder<'_> {
+    pub(super) fn new(interface: Interface) -> Self {
+        let traces = Traces::new(&interface);
+        Self { interface, traces, journal: None, stored: 0, incidents: FxHashMap::default() }
+    }
+
+    #[inline]
+    pub(super) fn enter(
+        &mut self,
+        request: &Request,
+        reply: &mut Reply,
+        mode: Mode,
+        evidence: Evidence,
+    ) -> Result<Outcome, Stop> {
+        if let Some(fault) = reply.fault.take() {
+            return self.enter_fault(request, reply, fault);
+        }
+        self.check_length(request, reply)?;
+        if let Some(incident) = reply.incident.as_deref()
+            && let Some(doubted) = self.enter_incident(request, reply, incident)?
+        {
+            return Ok(doubted);
+        }
+        if mode == Mode::Discard {
+            return Ok(Outcome::Answered);
+        }
+        let mut segment = Segment {
+            instance: reply.instance,
+            first: request.resume.is_none().then_some(reply.first),
+            word: &request.word,
+            outputs: &reply.outputs,
+            silences: &reply.silences,
+            is_final: reply.is_final,
+            is_aside: mode == Mode::Aside,
+        };
+        if self.interface.sort == Sort::Stepwise {
+            // A client may go on behind a final output, whatever it answers there.
+            let last = reply.outputs.iter().position(|&output| self.traces.is_final(output));
+            let length = last.map_or(reply.outputs.len(), |last| last + 1);
+            (segment.word, segment.outputs) = (&request.word[..length], &reply.outputs[..length]);
+            segment.silences = &reply.silences[..reply.silences.partition_point(|&i| i < length)];
+        } else if request.word.is_empty() {
+            (segment.first, segment.outputs) = (Some(reply.last()), &[]);
+        }
+        self.traces.record(&segment);
+        if let Some(journal) = &mut self.journal {
+            journal.append(&segment, evidence).map_err(Stop::Failed)?;
+        }
+        Ok(Outcome::Answered)
+    }
+
+    /// The inputs that an instance has had since its reset, once `sent` of a request's reached it.
+    fn word(&self, request: &Request, sent: usize) -> Word {
+        let before = request.resume.map(|instance| self.traces.sent_to(instance));
+        [&before.unwrap_or_default(), &request.word[..sent.min(request.word.len())]].concat()
+    }
+
+    #[cold]
+    fn enter_fault(
+        &mut self,
+        request: &Request,
+        reply: &Reply,
+        fault: Fault,
+    ) -> Result<Outcome, Stop> {
+        let word = self.word(request, reply.sent);
+        if let Some(incident) = fault.incident.clone() {
+            self.note(self.traces.sent_to(reply.instance), Output::NONE, incident)?;
+        } else if fault.retry && reply.sent == reply.outputs.len() + 1 {
+            let incident = Incident { kind: IncidentKind::Fault, detail: fault.message.clone() };
+            self.note(word.clone(), Output::NONE, incident)?;
+        }
+        self.traces.lose_position(reply.instance, word);
+        Ok(Outcome::Failed(fault))
+    }
+
+    /// Notes a crash or a hang. It is the word's answer if that was expected or it has repeated,
+    /// and otherwise the reply counts for nothing, which is then the outcome.
+    #[cold]
+    fn enter_incident(
+        &mut self,
+        request: &Request,
+        reply: &Reply,
+        incident: &Incident,
+    ) -> Result<Option<Outcome>, Stop> {
+        let whole_word = self.interface.sort == Sort::WholeWord;
+        let length = if whole_word { request.word.len() } else { reply.outputs.len() };
+        let (word, output) = (self.word(request, length), reply.last());
+        self.note(word.clone(), output, incident.clone())?;
+        let times = *self.incidents.entry(word.clone()).and_modify(|n| *n += 1).or_insert(1);
+        let expected = length.checked_sub(1).and_then(|last| request.expected.get(last));
+        let held = self.answer(&word);
+        let alive =
+            self.traces.answers(None) > 0 || length > 1 || incident.kind != IncidentKind::Hang;
+        let fault = Fault::new(&incident.detail);
+        let outcome = if held == output || held == Output::NONE && expected == Some(&output) {
+            return Ok(None);
+        } else if held != Output::NONE || !alive {
+            Outcome::Failed(fault)
+        } else if times > 1 && times >= self.repeats_needed(&word, output) {
+            return Ok(None);
+        } else {
+            Outcome::Unconfirmed(fault)
+        };
+        self.traces.lose_position(reply.instance, word);
+        Ok(Some(outcome))
+    }
+
+    /// How often in a row a word must end in a crash or a hang. It takes more once the same input
+    /// has been seen to do so only now and then.
+    fn repeats_needed(&self, word: &[Input], output: Output) -> u64 {
+        let is_intermittent = |other: &Occurrence| {
+            (other.word.last(), other.output) == (word.last(), output)
+                && self.answer(&other.word).contradicts(output)
+        };
+        let worst = self.traces.occurrences().iter().any(is_intermittent);
+        noise::lead_needed(worst.into(), Purpose::Confirming.stake(0))
+    }
+
+    /// The tree's answer to a word.
+    pub fn answer(&self, word: &[Input]) -> Output {
+        let tree = self.traces.tree();
+        tree.find(Node::ROOT, word).map_or(Output::NONE, |node| tree.output(node))
+    }
+
+    fn note(&mut self, word: Word, output: Output, incident: Incident) -> Result<(), Stop> {
+        let occurrence = Occurrence { word, output, incident };
+        let stored = self.journal.as_mut().map(|journal| journal.append_occurrence(&occurrence));
+        self.traces.record_occurrence(occurrence);
+        stored.unwrap_or(Ok(())).map_err(Stop::Failed)
+    }
+
+    /// A reply answers the whole word, unless its last output allowed it to stop.
+    #[inline]
+    fn check_length(&self, request: &Request, reply: &Reply) -> Result<(), Stop> {
+        let (inputs, outputs) = (request.word.len(), reply.outputs.len());
+        let fits = match self.interface.sort {
+            Sort::WholeWord => outputs == 1,
+            Sort::Stepwise => {
+                outputs == inputs || outputs < inputs && reply.may_end(request, &self.interface)
+            }
+        };
+        if fits {
+            return Ok(());
+        }
+        let word = self.interface.inputs.show(&request.word);
+        Err(Stop::Failed(format!(
+            "the system gave {outputs} outputs for the {inputs} inputs of {word}"
+        )))
+    }
+}
