@@ -163,8 +163,8 @@ pub(crate) fn replay_restarted(executor: &mut Executor, ends: &[Node]) -> Result
     };
     let ends: Vec<Node> = ends.iter().copied().filter(is_plain).collect();
     let requests = ends.iter().map(|&end| Request::afresh(tree.word(end))).collect();
-    let replies =
-        executor.dispatcher.insist(requests, Mode::Vote(Purpose::Confirming), |reply| reply)?;
+    // What a system does only just after it has started says nothing about one of its transitions.
+    let replies = executor.dispatcher.insist(requests, Mode::Aside, |reply| reply)?;
     for (end, reply) in ends.into_iter().zip(replies) {
         let dispatcher = &mut executor.dispatcher;
         if deviation(dispatcher, end, &reply).is_none() {
@@ -175,7 +175,6 @@ pub(crate) fn replay_restarted(executor: &mut Executor, ends: &[Node]) -> Result
             diagnose::dependence(dispatcher, node)?;
         }
     }
-    executor.review()?;
     Ok(true)
 }
 

@@ -316,11 +316,6 @@ impl<'a> Executor<'a> {
             Purpose::Testing => self.dispatcher.send(&requests, Mode::Vote(purpose), |_, _| {})?,
             _ => drop(self.dispatcher.insist(requests, Mode::Vote(purpose), drop)?),
         }
-        self.review()
-    }
-
-    /// Looks into the votes that were cast outside a query, and fails if they revised an answer.
-    pub(crate) fn review(&mut self) -> Result<(), Stop> {
         self.watch.look(&mut self.dispatcher)?;
         self.check_revised(Node::new(self.tree().len())).map(drop)
     }
@@ -420,7 +415,9 @@ impl<'a> Executor<'a> {
                 Some(child) if !counts(child) || self.believes(child, expected, leads) => {
                     node = child
                 }
-                _ if leads.gives_up && !whole_word && !child.is_some_and(refutes) => break,
+                // An answer further down may refute it, and must not stay in the tree unconfirmed.
+                Some(child) if leads.gives_up && !whole_word && !refutes(child) => node = child,
+                None if leads.gives_up && !whole_word => break,
                 Some(child) if whole_word => return Err(self.request(None, child, &[], &[])),
                 _ => {
                     let expected = query.expected.get(i..).filter(|_| query.every_output);
