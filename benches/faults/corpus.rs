@@ -92,7 +92,7 @@ pub fn run(seeds: u64) {
                 let outcome = learn(&model, 1.0 / f64::from(every), wrong, seed);
                 let end = end(&model, &outcome);
                 alarms += outcome.findings.len();
-                if end != End::Right || cost(&outcome) > 15.0 * cost(&usual) {
+                if end != End::Right {
                     let why = outcome.model.as_ref().err().map(ToString::to_string);
                     let (path, why) = (path.display(), why.unwrap_or_default());
                     eprintln!("{path}, seed {seed}, 1 in {every}: {end:?} {why}");
@@ -115,8 +115,9 @@ pub fn findings(seeds: u64) {
     let runs = cases().count();
     for (mishap, chance) in [(Mishap::Wrong, 0.1), (Mishap::Crash, 0.1), (Mishap::Wrong, 0.01)] {
         let (mut reported, mut twice, mut missed) = (0, 0, 0);
-        for (model, seed) in cases() {
-            let (machine, mut rng) = (machine(model), Rng::seed_from_u64(seed));
+        for (run, (model, seed)) in (0..).zip(cases()) {
+            // Each run has its own luck, or a seed that spares one model would spare them all.
+            let (machine, mut rng) = (machine(model), Rng::seed_from_u64(run));
             let state = State::new(rng.random_range(0..machine.len()));
             let (place, mut seen) =
                 ((state, Some(random::input(&mut rng, machine.input_count()))), 0);

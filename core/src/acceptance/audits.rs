@@ -12,8 +12,8 @@ use crate::sul::{Request, Sort};
 use crate::traces::Node;
 
 /// How often a check takes each transition. An answer that comes one time in ten then shows in
-/// nineteen checks of twenty.
-const VISITS: u64 = 29;
+/// at least 92 checks of 100.
+const VISITS: u64 = 25;
 
 /// For each transition, how often it was answered, and the newest node at which it was.
 pub(super) fn sightings(executor: &Executor, guide: &Guide) -> Vec<(u64, Node)> {

@@ -75,11 +75,11 @@ impl fmt::Display for Cause {
                     Some([]) => "when nothing was sent before the reset".to_owned(),
                     Some(word) => format!("when the word before the reset was {}", word.join(" ")),
                 });
-                write!(
-                    f,
-                    "The first answer comes {one}, and the second {other}.\n\
-                     Cause: the reset leaves some state behind."
-                )
+                match one == other {
+                    true => writeln!(f, "The answers take turns {one}.")?,
+                    false => writeln!(f, "The first answer comes {one}, and the second {other}.")?,
+                }
+                f.write_str("Cause: the reset leaves some state behind.")
             }
             Self::Cycle => f.write_str(
                 "The answers come in a fixed cycle.\nCause: the reset leaves some state behind.",

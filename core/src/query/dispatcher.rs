@@ -21,7 +21,7 @@ pub(crate) struct Dispatcher<'a> {
     /// The batches in a row in which every request failed, and how many may.
     failures: u64,
     patience: u64,
-    /// How many inputs were answered in the last request that failed.
+    /// How many inputs had been sent since the reset when a request last failed.
     reached: usize,
 }
 
@@ -65,7 +65,8 @@ impl<'a> Dispatcher<'a> {
                 Ok(Outcome::Unconfirmed(fault)) => faults.push((request, fault)),
                 Ok(Outcome::Failed(fault)) => {
                     failed += 1;
-                    let before = std::mem::replace(&mut self.reached, reply.outputs.len());
+                    let reached = self.recorder.traces.sent_to(reply.instance).len();
+                    let before = std::mem::replace(&mut self.reached, reached);
                     if self.failures > 0 && before != self.reached {
                         self.patience = MOST_TRIES;
                     }

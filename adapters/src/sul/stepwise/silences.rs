@@ -55,7 +55,7 @@ impl Silences {
             let InputSpec { name, timeouts, .. } = &inputs[silence.input];
             let limit = format_duration(timeouts.silence?);
             longest = silence.sent.elapsed();
-            suspects.push(format!("after the `silence` of {limit} had run out for input {name}, {longest:.0?} after that was sent"));
+            suspects.push(format!("after the `silence` of {limit} had run out for input {name}, at most {longest:.0?} after that was sent"));
         }
         let fix = format!(
             "raise `silence` above the time of the slowest reply, under [reply] or on that input: silence = {}",
