@@ -86,6 +86,9 @@ pub fn simulate(model: &Model, settings: &Settings) -> Result<Outcome, String> {
     Ok(experiment.run_on(&mut Simulation::new(&target, kind)))
 }
 
+/// Takes a hypothesis, with its size and the cost so far.
+pub type OnHypothesis<'a> = Box<dyn FnMut(&Automaton, Round) + 'a>;
+
 /// A run of a learner, with all that it may need beyond its settings.
 pub struct Experiment<'a> {
     /// How to learn.
@@ -97,7 +100,7 @@ pub struct Experiment<'a> {
     /// Where a table learner explains its steps.
     pub explain: Option<Explain>,
     /// Called with each hypothesis before it is tested.
-    pub offered: Box<dyn FnMut(&Automaton, Round) + 'a>,
+    pub offered: OnHypothesis<'a>,
 }
 
 impl<'a> Experiment<'a> {
@@ -174,7 +177,7 @@ impl Outcome {
 struct Run<'a> {
     acceptance: Acceptance<'a>,
     setup: learn::Setup,
-    offered: Box<dyn FnMut(&Automaton, Round) + 'a>,
+    offered: OnHypothesis<'a>,
     statistics: Statistics,
     sketch: Option<Machine>,
 }

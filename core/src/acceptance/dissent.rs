@@ -304,7 +304,8 @@ fn reproduce(
     seen: Count,
 ) -> (Finding, Count) {
     let shown_by = |run: Run| {
-        let (reply, usual) = (run.reply?, guide.hypothesis.trace(run.word));
+        let reply = run.reply.filter(|reply| reply.incident.is_none())?;
+        let usual = guide.hypothesis.trace(run.word);
         let outputs = if reply.outputs.is_empty() { vec![reply.first] } else { reply.outputs };
         let agree =
             outputs.iter().rev().skip(1).eq(usual.iter().rev().skip(1).take(outputs.len() - 1));

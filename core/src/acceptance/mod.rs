@@ -131,6 +131,7 @@ impl<'a> Acceptance<'a> {
         // Exact oracles need no guide, and may see thousands of large hypotheses.
         let guide = OnceCell::new();
         (self.passed, self.guarantee, self.counters) = (0, Guarantee::None, Counters::default());
+        self.stopping.credit = 0.0;
         while self.passed < self.stages.len() {
             if let Some(word) = self.run_stage(executor, hypothesis, &guide)? {
                 return Ok(Some(word));
@@ -188,6 +189,7 @@ impl<'a> Acceptance<'a> {
         let found = testing::run_suite(executor, guide, suite, &mut budget, purpose)?;
         let Some(word) = found else {
             self.guarantee = self.guarantee.max(guarantee);
+            self.stopping.passed(&budget, executor);
             return Ok(None);
         };
         self.stopping.found(guide, &budget);

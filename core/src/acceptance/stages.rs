@@ -16,8 +16,6 @@ use crate::settings::Settings;
 const CHECK_SHARE: f64 = 0.5;
 /// In learning, the share after which counters are looked for. Their tests count towards the rest.
 const BEFORE_COUNTERS: f64 = 0.8;
-/// The share at which that rest ends. It is a little more than all, since counters' tests find less.
-const AFTER_COUNTERS: f64 = 1.05;
 
 /// The oracles.
 #[derive(
@@ -127,7 +125,7 @@ pub(super) fn stages<'a>(
                 add("the known answers", Step::Known);
                 add(name, walk(rng(), BEFORE_COUNTERS));
                 add("counters", Step::Counters);
-                add(name, walk(Rng::from_rng(&mut rng()), AFTER_COUNTERS));
+                add(name, walk(Rng::from_rng(&mut rng()), 1.0));
                 add("short words", tests(Box::new(ShortWords { reset_cost }), Until::Exhausted));
                 continue;
             }

@@ -40,6 +40,8 @@ pub(super) struct StoppingRule {
     reset_cost: ResetCost,
     /// For each counterexample, the states of the hypothesis and what finding it cost.
     finds: Vec<(usize, f64)>,
+    /// How much more the tests of this hypothesis's earlier stages were worth than they cost.
+    pub credit: f64,
 }
 
 /// How far one stage has come.
@@ -53,7 +55,7 @@ pub(super) struct Budget {
 
 impl StoppingRule {
     pub fn new(effort: f64, reset_cost: f64) -> Self {
-        Self { effort, reset_cost: ResetCost(reset_cost), finds: Vec::new() }
+        Self { effort, reset_cost: ResetCost(reset_cost), finds: Vec::new(), credit: 0.0 }
     }
 
     pub fn budget(&self, until: Until, guide: &Guide, executor: &Executor) -> Budget {
@@ -68,7 +70,7 @@ impl StoppingRule {
             Until::Cost(share) => {
                 let total = share * self.effort * self.usual_cost(guide, executor.interface());
                 let most = executor.cost().total() as f64 + INHERITED * total;
-                let spent = most.min(executor.evidence().total() as f64);
+                let spent = most.min(executor.evidence().total() as f64) + self.credit;
                 Budget { spent, total, reset_cost: Some(self.reset_cost) }
             }
         }
@@ -81,6 +83,13 @@ impl StoppingRule {
         let floor = FLOOR / inputs.len().max(2) as f64
             * if *sort == Sort::Stepwise { 1.0 } else { WHOLE_WORD_FLOOR };
         (COST_PER_PAIR * guide.pairs()).max(floor).max(patient)
+    }
+
+    /// Notes that a budget was spent without a failure.
+    pub fn passed(&mut self, budget: &Budget, executor: &Executor) {
+        if budget.reset_cost.is_some() {
+            self.credit = (budget.spent - executor.evidence().total() as f64).max(0.0);
+        }
     }
 
     /// Notes that a test failed when this much of a budget was spent.

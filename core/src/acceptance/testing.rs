@@ -87,9 +87,11 @@ pub(super) fn run_suite(
 /// Keeps tests from crashing or hanging the system again and again, at a restart or a timeout each.
 /// Such a transition is taken once after each other transition.
 struct Ration {
-    dear: FxHashSet<(State, Input)>,
-    taken: FxHashSet<(Option<(State, Input)>, (State, Input))>,
+    dear: FxHashSet<Transition>,
+    taken: FxHashSet<(Option<Transition>, Transition)>,
 }
+
+type Transition = (State, Input);
 
 impl Ration {
     /// `None` if the hypothesis has no such transition.
@@ -117,6 +119,8 @@ pub(super) fn dear_transitions(guide: &Guide, executor: &Executor) -> FxHashSet<
     let outputs = traces.occurrences().iter().map(|occurrence| occurrence.output);
     let outputs: FxHashSet<_> = outputs.filter(|&output| traces.is_final(output)).collect();
     let is_dear = |&(q, a): &(State, Input)| outputs.contains(&guide.machine.output(q, a));
-    let may_be = !outputs.is_empty() && !executor.interface().kind.is_acceptor();
-    may_be.then(|| guide.transitions().filter(is_dear).collect()).unwrap_or_default()
+    if outputs.is_empty() || executor.interface().kind.is_acceptor() {
+        return FxHashSet::default();
+    }
+    guide.transitions().filter(is_dear).collect()
 }

@@ -17,6 +17,8 @@ const ROUND: usize = 20;
 const ROUNDS: usize = 5;
 /// The most rounds that wait for an answer which came twice, before it has gone for good.
 const PATIENT_ROUNDS: usize = 15;
+/// How many runs may stray for each that a poll needs.
+const DETOURS: usize = 4;
 /// How many shorter words are polled.
 const SHRINK_TRIES: usize = 40;
 /// How many words are tried as the past of a reset, and how many pairs of them are then repeated.
@@ -79,26 +81,23 @@ fn was_steady(traces: &Traces, node: Node) -> bool {
 struct Poll(Vec<(usize, Output)>);
 
 impl Poll {
-    /// Runs a word on every instance, at least `times` times in all.
+    /// Runs a word on every instance, at least `times` times in all. A run that strays from the
+    /// tree before the last input says nothing about that one, and counts only if all do.
     fn add(
         &mut self,
         dispatcher: &mut Dispatcher,
         word: &[Input],
         times: usize,
     ) -> Result<(), Stop> {
-        let copies = dispatcher.pool.instances();
-        let mut replies = Vec::new();
-        while replies.len() < times {
-            // A batch with a word for each copy reaches them all.
-            let batch = vec![Request::afresh(word.to_vec()); copies];
-            replies.extend(dispatcher.insist(batch, Mode::Aside, |reply| reply)?);
+        let (mut arrived, mut strayed) = (Vec::new(), Vec::new());
+        while arrived.len() < times && strayed.len() < DETOURS * times {
+            for reply in run_on_each(dispatcher, word)? {
+                let runs =
+                    if arrives(dispatcher, word, &reply) { &mut arrived } else { &mut strayed };
+                runs.push((reply.instance, reply.last()));
+            }
         }
-        // A few runs that a final output cut short are noise at an earlier input.
-        let is_whole = |reply: &Reply| reply.outputs.len() == word.len();
-        if 2 * replies.iter().filter(|reply| is_whole(reply)).count() > replies.len() {
-            replies.retain(is_whole);
-        }
-        self.0.extend(replies.iter().map(|reply| (reply.instance, reply.last())));
+        self.0.extend(if arrived.is_empty() { strayed } else { arrived });
         Ok(())
     }
 
@@ -152,6 +151,24 @@ impl Poll {
         let repeats = |period: usize| own[period..] == own[..own.len() - period];
         own.len() >= 2 * ROUND && !repeats(1) && (2..=own.len() / 4).any(repeats)
     }
+}
+
+/// A batch with a word for each copy reaches them all.
+fn run_on_each(dispatcher: &mut Dispatcher, word: &[Input]) -> Result<Vec<Reply>, Stop> {
+    let batch = vec![Request::afresh(word.to_vec()); dispatcher.pool.instances()];
+    dispatcher.insist(batch, Mode::Aside, |reply| reply)
+}
+
+/// Whether a run came to its last input by the answers that the tree holds.
+fn arrives(dispatcher: &Dispatcher, word: &[Input], reply: &Reply) -> bool {
+    let (tree, mut node) = (dispatcher.recorder.traces.tree(), Some(Node::ROOT));
+    let agrees = |(&input, &output): (&Input, &Output)| {
+        node = node.and_then(|node| tree.child(node, input));
+        node.is_none_or(|node| !tree.output(node).contradicts(output))
+    };
+    dispatcher.recorder.interface.sort == Sort::WholeWord
+        || reply.outputs.len() == word.len()
+            && word.iter().zip(&reply.outputs).take(word.len().saturating_sub(1)).all(agrees)
 }
 
 /// Polls a word that is in dispute, and fails unless it has a usual answer that has not changed.
@@ -362,8 +379,8 @@ fn leak(
 /// The answer to a word after a hard reset, or after a `past` word and the usual reset.
 fn after(dispatcher: &mut Dispatcher, past: Option<&Word>, word: &[Input]) -> Result<Output, Stop> {
     match past {
-        Some(past) => drop(Poll::take(dispatcher, past, 1)?),
+        Some(past) => drop(run_on_each(dispatcher, past)?),
         None => drop(dispatcher.pool.harden_resets()),
     }
-    Ok(Poll::take(dispatcher, word, 1)?.tally().leader())
+    Ok(run_on_each(dispatcher, word)?.iter().map(Reply::last).collect::<Tally>().leader())
 }

@@ -107,7 +107,7 @@ impl<'a> Dispatcher<'a> {
     fn find_sign_of_life(&mut self, batch: &[Request], mode: Mode) -> Result<(), Stop> {
         let last = self.recorder.traces.occurrences().last();
         if self.failures != 2
-            || self.recorder.traces.answers(None) > 0
+            || self.recorder.is_alive
             || last.is_none_or(|last| last.incident.kind != IncidentKind::Hang)
         {
             return Ok(());

@@ -27,6 +27,8 @@ pub(crate) struct Recorder<'a> {
     pub stored: usize,
     /// How often each word has ended in a crash or a hang.
     incidents: FxHashMap<Word, u64>,
+    /// Whether the system has answered any input since this session began.
+    pub is_alive: bool,
 }
 
 /// What a reply was good for.
@@ -40,7 +42,8 @@ pub(super) enum Outcome {
 impl Recorder<'_> {
     pub(super) fn new(interface: Interface) -> Self {
         let traces = Traces::new(&interface);
-        Self { interface, traces, journal: None, stored: 0, incidents: FxHashMap::default() }
+        let incidents = FxHashMap::default();
+        Self { interface, traces, journal: None, stored: 0, incidents, is_alive: false }
     }
 
     #[inline]
@@ -56,10 +59,11 @@ impl Recorder<'_> {
         }
         self.check_length(request, reply)?;
         if let Some(incident) = reply.incident.as_deref()
-            && let Some(doubted) = self.enter_incident(request, reply, incident)?
+            && let Some(doubted) = self.enter_incident(request, reply, incident, mode)?
         {
             return Ok(doubted);
         }
+        self.is_alive |= !reply.outputs.is_empty();
         if mode == Mode::Discard {
             return Ok(Outcome::Answered);
         }
@@ -120,6 +124,7 @@ impl Recorder<'_> {
         request: &Request,
         reply: &Reply,
         incident: &Incident,
+        mode: Mode,
     ) -> Result<Option<Outcome>, Stop> {
         let whole_word = self.interface.sort == Sort::WholeWord;
         let length = if whole_word { request.word.len() } else { reply.outputs.len() };
@@ -128,11 +133,13 @@ impl Recorder<'_> {
         let times = *self.incidents.entry(word.clone()).and_modify(|n| *n += 1).or_insert(1);
         let expected = length.checked_sub(1).and_then(|last| request.expected.get(last));
         let held = self.answer(&word);
-        let alive =
-            self.traces.answers(None) > 0 || length > 1 || incident.kind != IncidentKind::Hang;
+        let alive = self.is_alive || length > 1 || incident.kind != IncidentKind::Hang;
         let fault = Fault::new(&incident.detail);
         let outcome = if held == output || held == Output::NONE && expected == Some(&output) {
             return Ok(None);
+        } else if alive && mode == Mode::Aside {
+            // An experiment counts how often each thing happens, this too.
+            Outcome::Answered
         } else if held != Output::NONE || !alive {
             Outcome::Failed(fault)
         } else if times > 1 && times >= self.repeats_needed(&word, output) {
