@@ -159,7 +159,7 @@ pub(crate) fn replay_restarted(executor: &mut Executor, ends: &[Node]) -> Result
     // A crash or a hang brings a hard reset of its own, and is dear.
     let is_plain = |&end: &Node| {
         !tree.path(end).skip(1).any(|node| traces.is_final(tree.output(node)))
-            && traces.occurrences().iter().all(|other| other.output != tree.output(end))
+            && !traces.is_incident(tree.output(end))
     };
     let ends: Vec<Node> = ends.iter().copied().filter(is_plain).collect();
     let requests = ends.iter().map(|&end| Request::afresh(tree.word(end))).collect();

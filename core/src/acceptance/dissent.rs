@@ -100,7 +100,15 @@ impl Dissent {
         if all.is_empty() {
             return Vec::new();
         }
-        let seen = sightings(executor, guide);
+        let mut seen = sightings(executor, guide);
+        // The tree lacks the answers before a failure, and long words would seem to fail more.
+        for sighting in all.iter().filter(|sighting| matches!(sighting.answer, Odd::Incident(_))) {
+            let mut state = State::INITIAL;
+            for &a in &sighting.word[..sighting.word.len().saturating_sub(1)] {
+                seen[guide.machine.transition(state, a)].0 += 1;
+                state = guide.machine.target(state, a);
+            }
+        }
         let visits = |place: Place| match place {
             (Some(q), Some(a)) => seen[guide.machine.transition(q, a)].0,
             (None, Some(a)) => {
@@ -190,7 +198,7 @@ fn dissent(executor: &Executor) -> Vec<Sighting> {
             IncidentKind::Crash => false,
             IncidentKind::Fault => true,
             _ if occurrence.output == Output::NONE => false,
-            _ => executor.dispatcher.recorder.answer(&occurrence.word) != occurrence.output,
+            _ => executor.traces().answer(&occurrence.word) != occurrence.output,
         };
         let answer = Odd::Incident(occurrence.clone());
         all.extend(is_dissent.then(|| Sighting {

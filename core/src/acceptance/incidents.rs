@@ -20,7 +20,7 @@ pub(super) fn findings(executor: &mut Executor, guide: Option<&Guide>) -> Vec<Fi
         let counts = match incident.kind {
             IncidentKind::Crash => true,
             IncidentKind::Fault => false,
-            _ => *output == Output::NONE || executor.dispatcher.recorder.answer(word) == *output,
+            _ => *output == Output::NONE || executor.traces().answer(word) == *output,
         };
         if counts {
             // What the reset finds may be due to any input of the word.
@@ -30,7 +30,7 @@ pub(super) fn findings(executor: &mut Executor, guide: Option<&Guide>) -> Vec<Fi
     }
     let finding = |group: Vec<Occurrence>| {
         let shortest = group.iter().min_by_key(|occurrence| occurrence.word.len())?;
-        let is_answer = executor.dispatcher.recorder.answer(&shortest.word) == shortest.output;
+        let is_answer = executor.traces().answer(&shortest.word) == shortest.output;
         let tries = match shortest.output {
             Output::NONE if shortest.incident.kind != IncidentKind::Crash => 0,
             Output::NONE => executor.cost().resets / executor.interface().inputs.len() as u64,
@@ -72,8 +72,8 @@ pub(super) fn reproduce(
     let last = executor.traces().occurrences().iter().filter(is_alike).rfind(|o| o.word == word);
     let name =
         |output: Output| output.is_definite().then(|| executor.interface().outputs.name(output));
-    let usual = guide
-        .map_or_else(|| executor.dispatcher.recorder.answer(&word), |g| g.hypothesis.answer(&word));
+    let usual =
+        guide.map_or_else(|| executor.traces().answer(&word), |g| g.hypothesis.answer(&word));
     let finding = Finding {
         output: name(*output),
         usual: name(usual).filter(|_| usual != *output && !at_reset && count.times < count.tries),

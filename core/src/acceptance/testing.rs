@@ -116,11 +116,12 @@ impl Ration {
 /// The transitions on which the hypothesis ends in a crash or a hang.
 pub(super) fn dear_transitions(guide: &Guide, executor: &Executor) -> FxHashSet<(State, Input)> {
     let traces = executor.traces();
-    let outputs = traces.occurrences().iter().map(|occurrence| occurrence.output);
-    let outputs: FxHashSet<_> = outputs.filter(|&output| traces.is_final(output)).collect();
-    let is_dear = |&(q, a): &(State, Input)| outputs.contains(&guide.machine.output(q, a));
-    if outputs.is_empty() || executor.interface().kind.is_acceptor() {
+    if traces.occurrences().is_empty() || executor.interface().kind.is_acceptor() {
         return FxHashSet::default();
     }
+    let is_dear = |&(q, a): &Transition| {
+        let output = guide.machine.output(q, a);
+        traces.is_incident(output) && traces.is_final(output)
+    };
     guide.transitions().filter(is_dear).collect()
 }

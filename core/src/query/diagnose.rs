@@ -35,6 +35,8 @@ pub(super) struct Watch {
     /// For each disputed node: its votes when dissent began to mount, and the conflicts since.
     marks: FxHashMap<Node, (u64, u64)>,
     conflicts: u64,
+    /// How often dissent has mounted on a word that ends in each input.
+    suspicions: FxHashMap<Option<Input>, u64>,
 }
 
 impl Watch {
@@ -59,8 +61,13 @@ impl Watch {
             self.conflicts += 1;
             // One odd copy among many gives too small a share of the votes.
             let spot_check = dispatcher.pool.instances() > 1 && self.conflicts.is_power_of_two();
-            if *recent >= SUSPECT || is_overturned || spot_check {
+            // One intermittent transition ends many words, and a poll of each would tell the same.
+            let is_suspect = *recent >= SUSPECT && {
                 self.marks.remove(&node);
+                let input = traces.tree().parent(node).map(|(_, input)| input);
+                self.suspicions.entry(input).and_modify(|n| *n += 1).or_insert(1).is_power_of_two()
+            };
+            if is_suspect || is_overturned || spot_check {
                 examine(dispatcher, node)?;
             }
         }
@@ -73,7 +80,7 @@ fn was_steady(traces: &Traces, node: Node) -> bool {
     let Dispute { votes, steady, .. } = &traces.disputes()[&node];
     let own = Count { times: votes.total() - traces.tree().sightings(node), tries: votes.total() };
     let rest = Count { times: traces.dissent(), tries: traces.answers(None) } - own;
-    steady.1 >= noise::lead_needed(rest.rate(), Purpose::Confirming.stake(0))
+    steady.1 >= noise::lead_needed(rest.rate(), Purpose::Reporting.stake(0))
 }
 
 /// The last outputs of fresh runs of one word, in order, each with its instance.
@@ -141,8 +148,9 @@ impl Poll {
         (0..copies).filter(is_odd).collect()
     }
 
+    /// Whether there is no usual answer. Chance splits one of many short polls.
     fn varies(&self) -> bool {
-        self.is_split() || !self.odd_copies().is_empty()
+        self.is_split() && self.0.len() >= ROUNDS * ROUND || !self.odd_copies().is_empty()
     }
 
     /// Whether one instance's answers vary, and repeat with a period of a few runs.
@@ -180,7 +188,7 @@ fn examine(dispatcher: &mut Dispatcher, node: Node) -> Result<(), Stop> {
     let has_changed =
         |poll: &Poll| Count { times: former.1, tries: former.1 }.exceeds(poll.count(old));
     for round in 1..PATIENT_ROUNDS {
-        // Chance splits one of many short polls, and a change shows only against a long one.
+        // A change shows only against a long poll.
         let is_gone = was_steady && poll.count(old).times == 0 && !has_changed(&poll);
         if round < ROUNDS && poll.is_split() || is_gone && !poll.is_split() {
             poll.add(dispatcher, &word, ROUND)?;
@@ -193,7 +201,7 @@ fn examine(dispatcher: &mut Dispatcher, node: Node) -> Result<(), Stop> {
     let pasts = pasts(dispatcher, node);
     let shorten = |candidate: &[Input]| {
         let mut other = Poll::round(dispatcher, candidate)?;
-        if other.varies() {
+        if other.is_split() {
             other.add(dispatcher, candidate, (ROUNDS - 1) * ROUND)?;
         }
         Ok(other.varies().then(|| (candidate.to_vec(), poll = other).0))

@@ -359,7 +359,7 @@ impl<'a> Executor<'a> {
                 pending = (0..batch.len()).rev().collect();
             }
         }
-        Ok(ends)
+        self.check_revised(first_new).map(|_| ends)
     }
 
     /// The wrong answers and the failures since there were so many of each. To fail at the same
@@ -418,6 +418,11 @@ impl<'a> Executor<'a> {
                 // An answer further down may refute it, and must not stay in the tree unconfirmed.
                 Some(child) if leads.gives_up && !whole_word && !refutes(child) => node = child,
                 None if leads.gives_up && !whole_word => break,
+                // Behind many passes of an intermittent transition, a vote would take for ever.
+                Some(child) if leads.gives_up && !whole_word && self.is_recurrent(child) => {
+                    self.dispatcher.recorder.traces.withdraw(child);
+                    break;
+                }
                 Some(child) if whole_word => return Err(self.request(None, child, &[], &[])),
                 _ => {
                     let expected = query.expected.get(i..).filter(|_| query.every_output);
@@ -458,13 +463,18 @@ impl<'a> Executor<'a> {
         let implied = parent.is_some_and(|(up, _)| traces.is_final(self.tree().output(up)));
         let needed = if expected.is_some_and(|e| e.is_definite() && !e.contradicts(output)) {
             1
-        } else if noise::is_recurrent(traces, parent.map(|(_, input)| input), output) {
+        } else if self.is_recurrent(node) {
             leads.recurrent
         } else {
             leads.usual
         };
         implied && self.interface().sort == Sort::Stepwise
             || traces.lead(node) >= needed && !traces.is_contested(node)
+    }
+
+    fn is_recurrent(&self, node: Node) -> bool {
+        let input = self.tree().parent(node).map(|(_, input)| input);
+        noise::is_recurrent(self.traces(), input, self.tree().output(node))
     }
 
     /// The free instance that stands closest above a node.

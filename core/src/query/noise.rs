@@ -118,9 +118,18 @@ pub(super) fn rate(traces: &Traces) -> f64 {
     }
 }
 
-/// Whether this answer to an input loses votes more often than noise explains. It may then be the
-/// rare answer of one transition, and come several times in a row.
+/// Whether this answer to an input loses votes more often than noise explains, or is a crash or a
+/// hang that some word met only now and then. It may then come several times in a row.
 pub(super) fn is_recurrent(traces: &Traces, input: Option<Input>, output: Output) -> bool {
+    if traces.is_incident(output) {
+        let mut alike = traces.occurrences().iter().filter(|other| other.output == output);
+        let is_rare = |word: &[Input]| {
+            word.last() == input.as_ref() && traces.answer(word).contradicts(output)
+        };
+        if alike.any(|other| is_rare(&other.word)) {
+            return true;
+        }
+    }
     let times = traces.losses(input, output);
     times > 1 && {
         let count = |times: u64, input| Count { times, tries: traces.answers(input).max(times) };

@@ -3,9 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use super::{Evidence, Purpose, Stop, noise};
-use crate::automata::{Input, Output, Word};
+use crate::automata::{Output, Word};
 use crate::sul::{Fault, Incident, IncidentKind, Interface, Reply, Request, Sort};
-use crate::traces::{Journal, Node, Occurrence, Segment, Traces};
+use crate::traces::{Journal, Occurrence, Segment, Traces};
 
 /// What becomes of the answers to a batch.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -132,9 +132,13 @@ impl Recorder<'_> {
         self.note(word.clone(), output, incident.clone())?;
         let times = *self.incidents.entry(word.clone()).and_modify(|n| *n += 1).or_insert(1);
         let expected = length.checked_sub(1).and_then(|last| request.expected.get(last));
-        let held = self.answer(&word);
+        let held = self.traces.answer(&word);
         let alive = self.is_alive || length > 1 || incident.kind != IncidentKind::Hang;
         let fault = Fault::new(&incident.detail);
+        let repeats_needed = || {
+            let is_recurrent = noise::is_recurrent(&self.traces, word.last().copied(), output);
+            noise::lead_needed(is_recurrent.into(), Purpose::Confirming.stake(0))
+        };
         let outcome = if held == output || held == Output::NONE && expected == Some(&output) {
             return Ok(None);
         } else if alive && mode == Mode::Aside {
@@ -142,30 +146,13 @@ impl Recorder<'_> {
             Outcome::Answered
         } else if held != Output::NONE || !alive {
             Outcome::Failed(fault)
-        } else if times > 1 && times >= self.repeats_needed(&word, output) {
+        } else if times > 1 && times >= repeats_needed() {
             return Ok(None);
         } else {
             Outcome::Unconfirmed(fault)
         };
         self.traces.lose_position(reply.instance, word);
         Ok(Some(outcome))
-    }
-
-    /// How often in a row a word must end in a crash or a hang. It takes more once the same input
-    /// has been seen to do so only now and then.
-    fn repeats_needed(&self, word: &[Input], output: Output) -> u64 {
-        let is_intermittent = |other: &Occurrence| {
-            (other.word.last(), other.output) == (word.last(), output)
-                && self.answer(&other.word).contradicts(output)
-        };
-        let worst = self.traces.occurrences().iter().any(is_intermittent);
-        noise::lead_needed(worst.into(), Purpose::Confirming.stake(0))
-    }
-
-    /// The tree's answer to a word.
-    pub fn answer(&self, word: &[Input]) -> Output {
-        let tree = self.traces.tree();
-        tree.find(Node::ROOT, word).map_or(Output::NONE, |node| tree.output(node))
     }
 
     fn note(&mut self, word: Word, output: Output, incident: Incident) -> Result<(), Stop> {

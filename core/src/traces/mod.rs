@@ -62,6 +62,8 @@ pub struct Traces {
     disputes: IndexMap<Node, Dispute, FxBuildHasher>,
     strays: Vec<Trace>,
     occurrences: Vec<Occurrence>,
+    /// The outputs that stand for a crash or a hang.
+    incidents: Vec<Output>,
     finals: Vec<Output>,
     silences: FxHashSet<(Input, Output)>,
     /// For each input, how often it was answered, and its very first answer.
@@ -86,6 +88,7 @@ impl Traces {
             disputes: IndexMap::default(),
             strays: Vec::new(),
             occurrences: Vec::new(),
+            incidents: Vec::new(),
             finals: interface.finals.clone(),
             silences: FxHashSet::default(),
             answers: vec![(0, None); interface.inputs.len()],
@@ -126,6 +129,16 @@ impl Traces {
     /// The crashes, the hangs and the faults of single inputs, oldest first.
     pub fn occurrences(&self) -> &[Occurrence] {
         &self.occurrences
+    }
+
+    /// Whether an output has stood for a crash or a hang.
+    pub fn is_incident(&self, output: Output) -> bool {
+        self.incidents.contains(&output)
+    }
+
+    /// The tree's answer to a word.
+    pub fn answer(&self, word: &[Input]) -> Output {
+        self.tree.find(Node::ROOT, word).map_or(Output::NONE, |node| self.tree.output(node))
     }
 
     /// Whether an output answers all later inputs too.
@@ -290,7 +303,6 @@ impl Traces {
         *self.losses.entry((input, held)).or_default() += sightings;
         self.cut_below(node);
         self.tree.set(node, output, votes);
-        self.revised = Some(self.revised.map_or(node, |oldest| oldest.min(node)));
         true
     }
 
@@ -314,10 +326,21 @@ impl Traces {
             self.disputes.shift_remove(&node);
         }
         self.positions.fill(None);
+        self.revised = Some(self.revised.map_or(top, |oldest| oldest.min(top)));
+    }
+
+    /// Moves an answer that could not be confirmed out of the tree, to the strays.
+    pub(crate) fn withdraw(&mut self, node: Node) {
+        self.cut_below(node);
+        self.tree.set(node, Output::NONE, 0);
+        self.disputes.shift_remove(&node);
     }
 
     /// Takes in a crash, a hang or a fault.
     pub fn record_occurrence(&mut self, occurrence: Occurrence) {
+        if occurrence.output != Output::NONE && !self.is_incident(occurrence.output) {
+            self.incidents.push(occurrence.output);
+        }
         self.occurrences.push(occurrence);
     }
 

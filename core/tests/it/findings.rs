@@ -6,7 +6,7 @@ use myhill_core::check::Verdict;
 use myhill_core::check::mutants::{Mishap, Unreliable, noise};
 use myhill_core::experiment::{Experiment, Outcome};
 use myhill_core::query::{Executor, Limits};
-use myhill_core::sul::Pool;
+use myhill_core::sul::{Answer, Fault, Incident, IncidentKind, Pool, Sul};
 use myhill_core::{Rng, Settings};
 use rand::{RngExt, SeedableRng};
 use strum::VariantArray;
@@ -180,5 +180,43 @@ fn one_mishap_at_any_position_never_changes_the_model() {
                 );
             }
         }
+    }
+}
+
+/// A lock that, while it is armed, now and then answers a bad key otherwise, or crashes on it.
+struct Lock {
+    rng: Rng,
+    is_armed: bool,
+    crashes: bool,
+}
+
+impl Sul for Lock {
+    fn reset(&mut self) -> Result<(), Fault> {
+        self.is_armed = false;
+        Ok(())
+    }
+
+    fn step(&mut self, input: &str) -> Result<Answer<'_>, Fault> {
+        self.is_armed ^= input == "arm";
+        let slips = self.is_armed && input == "bad" && self.rng.random_bool(0.1);
+        let crash = Incident { kind: IncidentKind::Crash, detail: "signal 11".into() };
+        Ok(match (slips, self.crashes) {
+            (true, true) => Answer { is_final: true, incident: Some(crash), .."SIGNAL_11".into() },
+            (true, false) => "unlocked".into(),
+            _ => if self.is_armed { "armed" } else { "idle" }.into(),
+        })
+    }
+}
+
+#[test]
+fn a_flaw_on_a_loop_that_tests_pass_again_and_again_stays_cheap() {
+    for (seed, crashes) in (0..40).zip([false, true].into_iter().cycle()) {
+        let lock = Lock { rng: Rng::seed_from_u64(seed), is_armed: false, crashes };
+        let settings = Settings { seed, ..Settings::default() };
+        let outcome = myhill_core::experiment::learn(lock, &["arm", "bad"], &settings);
+        assert_eq!(outcome.model.unwrap().automaton.states(), 2, "seed {seed}");
+        let words: Vec<_> = outcome.findings.iter().map(|finding| finding.word.join(" ")).collect();
+        assert_eq!(words, ["arm bad"], "seed {seed}");
+        assert!(outcome.statistics.cost.total() < 60_000, "seed {seed}");
     }
 }
