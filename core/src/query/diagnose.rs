@@ -12,7 +12,8 @@ use crate::traces::{Dispute, Node, Tally, Traces};
 
 /// So many recent votes against a word's answer start a poll, if they are too large a share.
 const SUSPECT: u64 = 4;
-/// How often a word is run in one round of a poll, and the most rounds.
+/// How often a word is run in one round of a poll, and the rounds of a shorter word's poll. The
+/// first word's may take twice as many, for it decides whether the run ends.
 const ROUND: usize = 20;
 const ROUNDS: usize = 5;
 /// The most rounds that wait for an answer which came twice, before it has gone for good.
@@ -190,7 +191,7 @@ fn examine(dispatcher: &mut Dispatcher, node: Node) -> Result<(), Stop> {
     for round in 1..PATIENT_ROUNDS {
         // A change shows only against a long poll.
         let is_gone = was_steady && poll.count(old).times == 0 && !has_changed(&poll);
-        if round < ROUNDS && poll.is_split() || is_gone && !poll.is_split() {
+        if round < 2 * ROUNDS && poll.is_split() || is_gone && !poll.is_split() {
             poll.add(dispatcher, &word, ROUND)?;
         }
     }
