@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use myhill::Rng;
 use myhill::automata::{Id, Input, Kind, Word};
-use myhill::query::{Interface, Node, Sort, Tree};
+use myhill::sul::{Interface, Sort};
+use myhill::traces::{Node, Tree};
 use rand::{RngExt, SeedableRng};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
@@ -47,7 +48,7 @@ fn stored(desk: &Desk) -> Option<Tree> {
     let identity = run.identity().unwrap();
     let names = identity.inputs.iter().map(|input| &input.0).collect();
     let interface = Interface::new(Kind::Mealy, Sort::Stepwise, names);
-    Some(run.load(&identity, &interface).unwrap().tree)
+    Some(run.traces(&interface).unwrap().tree().clone())
 }
 
 /// What a transcript shows between one reset and the next.

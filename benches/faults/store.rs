@@ -4,9 +4,11 @@ use std::time::{Duration, Instant};
 
 use myhill::Rng;
 use myhill::automata::{Kind, random};
+use myhill::experiment::Experiment;
 use myhill::format::dot;
-use myhill::job::{Hooks, JobFile, Plan, Start, Target};
+use myhill::job::{Hooks, Job, JobFile, Outside, Report, Start};
 use myhill::simulation::{self, Simulation};
+use myhill::sul::{Pool, Single};
 use rand::SeedableRng;
 use rustix::process::{Pid, Signal, kill_process};
 
@@ -14,19 +16,24 @@ use crate::support::{Desk, REDIS, median};
 
 const INPUTS: u64 = 10_000_000;
 
+fn learn(job: Job, desk: &Desk, pool: Option<Box<dyn Pool>>) -> Report {
+    let job = job.resolve(None).unwrap();
+    let outside = Outside { pool: pool.map(|pool| pool as _), teacher: None };
+    job.learn(|| Ok(desk.store()), Start::Afresh, &Hooks::default(), outside).unwrap()
+}
+
 pub fn overhead(runs: u64) {
     let desk = Desk::new(REDIS);
     let job = JobFile::load(&desk.path("job.toml")).unwrap();
-    let (target, hooks) = (Target::open(&job).unwrap(), Hooks::default());
     let seconds = |stored: bool| {
         let start = Instant::now();
-        let plan = Plan::new(&job, &target, &hooks).unwrap();
         if stored {
-            let plan = plan.stored(|| Ok(desk.store()), Start::Afresh);
-            assert!(plan.unwrap().run().run.is_some());
-            desk.store().prune().unwrap();
+            assert!(learn(job.clone(), &desk, None).run.is_some());
         } else {
-            plan.run();
+            let (blueprint, kind) = (job.blueprint().unwrap().unwrap(), Kind::Mealy);
+            let sul = blueprint.sul(kind, 0, &job.limits.repeats, Default::default());
+            let mut pool = Single { sul, interface: blueprint.interface(kind) };
+            Experiment::new(&job.learn).run_on(&mut pool).model.unwrap();
         }
         start.elapsed().as_secs_f64()
     };
@@ -53,11 +60,8 @@ fn long_run(seed: u64) -> (Desk, String) {
     std::fs::write(desk.path("model.dot"), &text).unwrap();
     let mut job = JobFile::load(&desk.path("job.toml")).unwrap();
     (job.learn.effort, job.limits.inputs) = (1000.0, Some(INPUTS));
-    let (target, hooks) = (Target::open(&job).unwrap(), Hooks::default());
-    let system = Box::new(Simulation::new(&model, Kind::Mealy));
-    let oracles = target.oracles(&job).unwrap();
-    let plan = Plan::with_system(&job, system, oracles, target.identity(&job), &hooks).unwrap();
-    plan.stored(|| Ok(desk.store()), Start::Afresh).unwrap().run();
+    let pool = Box::new(Simulation::new(&model, Kind::Mealy));
+    learn(job, &desk, Some(pool));
     (desk, text)
 }
 

@@ -7,13 +7,13 @@ use crate::support::{DOOR, DOOR_JOB, Sandbox};
 const CHECK: [&str; 4] = ["check", "job.toml", "--against", "door.dot"];
 
 /// A door, and its learned model in `door.dot`.
-fn learned() -> Sandbox {
+pub fn learned() -> Sandbox {
     let sandbox = Sandbox::new(&[("door.sh", DOOR), ("job.toml", DOOR_JOB)]);
     sandbox.run(&["learn", "job.toml", "--oracle", "wp", "-o", "door.dot"], 0);
     sandbox
 }
 
-fn check_with(flags: &[&'static str]) -> Vec<&'static str> {
+pub fn check_with(flags: &[&'static str]) -> Vec<&'static str> {
     [&CHECK, flags].concat()
 }
 
@@ -69,10 +69,36 @@ fn other_inputs_are_a_difference() {
 
 #[test]
 fn a_budget_ends_endless_tests() {
-    let flags = ["--oracle", "wp", "--extra-states", "40", "--max-time", "2s", "--json"];
-    let json = learned().run(&check_with(&flags), 0).json();
+    let flags = [
+        "--oracle",
+        "wp",
+        "--extra-states",
+        "40",
+        "--max-time",
+        "2s",
+        "--json",
+        "--junit",
+        "out.xml",
+    ];
+    let sandbox = learned();
+    let json = sandbox.run(&check_with(&flags), 0).json();
+    let (xml, skipped) = (sandbox.read("out.xml"), json["skipped"].as_array().unwrap());
+    assert!(!skipped.is_empty() && xml.contains(r#"failures="0""#), "{xml}");
+    assert_eq!(xml.matches("<skipped").count(), skipped.len(), "{xml}");
     assert_eq!(json["out_of_time"], true);
     assert_eq!(json["guarantee"], json!({"up_to_states": 2}));
+}
+
+#[test]
+fn a_check_that_compared_nothing_does_not_pass() {
+    let job = "inputs = ['a']\nlearn.effort = 0.05\n\
+               system.acceptor = { command = ['sh', '-c', 'exit 2'], dont-care = [2] }";
+    let odd = "digraph { __start0 -> e; o [shape=doublecircle]; e -> o -> e [label=a] }";
+    let sandbox = Sandbox::new(&[("job.toml", job), ("door.dot", odd)]);
+    let ran = sandbox.run(&check_with(&["--json", "--junit", "out.xml"]), 3);
+    ran.says(&["compared"]);
+    assert_eq!(ran.json()["verdict"], "unfinished");
+    assert!(sandbox.read("out.xml").contains(r#"errors="1""#));
 }
 
 #[test]

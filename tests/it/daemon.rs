@@ -8,4 +8,4 @@ mod drift;
 mod durable;
 mod gate;
 mod languages;
-mod support;
+pub mod support;

@@ -1,14 +1,20 @@
 //! Runs that are killed, cancelled, resumed and reused, and stores that are not in order.
 
-use std::fs;
-use std::process::{Child, Command, Stdio};
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Write};
+use std::os::unix::fs::symlink;
+use std::path::PathBuf;
+use std::process::{Child, Stdio};
 use std::time::Duration;
 
 use myhill::automata::{Id, Kind, Output};
-use myhill::query::{Interface, Node, Sort, Tree};
 use myhill::store::{FINISHED_RUNS_KEPT, Store};
+use myhill::sul::{Interface, Sort};
+use myhill::traces::{Node, Tree};
 use rusqlite::Connection;
+use rustix::fs::{Mode, OFlags};
 use rustix::process::{Pid, Signal, kill_process};
+use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
 
 use crate::support::{DOOR, DOOR_JOB, Sandbox};
 
@@ -18,12 +24,6 @@ const RESUME: [&str; 3] = ["learn", "job.toml", "--resume"];
 fn door() -> Sandbox {
     let job = format!("{DOOR_JOB}[learn]\neffort = 0.1\n[reset]\nsteps = [{{ send = 'close' }}]\n");
     Sandbox::new(&[("door.sh", DOOR), ("job.toml", &job)])
-}
-
-fn edit(sandbox: &Sandbox, file: &str, from: &str, to: &str) {
-    let text = sandbox.read(file);
-    assert!(text.contains(from));
-    sandbox.write(file, &text.replace(from, to));
 }
 
 /// Adds an unfinished run.
@@ -42,7 +42,7 @@ fn store(sandbox: &Sandbox) -> Store {
     Store::open(sandbox.path("state/runs")).unwrap()
 }
 
-fn database(sandbox: &Sandbox, run: u64) -> std::path::PathBuf {
+fn database(sandbox: &Sandbox, run: u64) -> PathBuf {
     store(sandbox).path(run).join("run.sqlite")
 }
 
@@ -51,7 +51,7 @@ fn load(store: &Store) -> (Tree, Interface) {
     let identity = run.identity().unwrap();
     let inputs = identity.inputs.iter().map(|input| &input.0).collect();
     let interface = Interface::new(Kind::Mealy, Sort::Stepwise, inputs);
-    (run.load(&identity, &interface).unwrap().tree, interface)
+    (run.traces(&interface).unwrap().tree().clone(), interface)
 }
 
 /// Starts a run, and waits until the door has stopped answering at its 600th line, and the store
@@ -59,8 +59,8 @@ fn load(store: &Store) -> (Tree, Interface) {
 fn stuck(sandbox: &Sandbox) -> Child {
     let hang =
         "    n=$((n + 1)); [ $n != 600 ] || [ -e stuck ] || { : > stuck; sleep 600; }\n    case";
-    edit(sandbox, "door.sh", "    case", hang);
-    edit(sandbox, "job.toml", "[reset]", "[reply]\ntimeout = '1h'\n[reset]");
+    sandbox.edit("door.sh", "    case", hang);
+    sandbox.edit("job.toml", "[reset]", "[reply]\ntimeout = '1h'\n[reset]");
     let mut command = sandbox.command(&[&LEARN[..], &["-o", "model.dot"]].concat());
     let child = command.stderr(Stdio::null()).spawn().unwrap();
     let stored = || store(sandbox).info(1).map_or(0, |run| run.observations);
@@ -76,7 +76,7 @@ fn stop(mut child: Child, signal: Signal) -> Option<i32> {
 }
 
 /// The lines sent between one reset and the next, less the first, which is the reset itself.
-fn words(transcript: &str) -> Vec<Vec<&str>> {
+pub fn words(transcript: &str) -> Vec<Vec<&str>> {
     fn word(text: &str) -> Vec<&str> {
         let sent = text.lines().filter_map(|line| line.split_once("sent="));
         sent.skip(1).map(|sent| sent.1.trim_end_matches(r"\n")).collect()
@@ -141,7 +141,7 @@ fn only_finished_runs_are_pruned() {
 fn another_system_is_refused_with_the_difference() {
     let sandbox = begun();
     sandbox.write("gate.sh", DOOR);
-    edit(&sandbox, "job.toml", "door.sh", "gate.sh");
+    sandbox.edit("job.toml", "door.sh", "gate.sh");
     let ran = sandbox.run(&RESUME, 2);
     ran.says(&["another system", "was:", "door.sh", "now:", "gate.sh"]);
 }
@@ -149,13 +149,13 @@ fn another_system_is_refused_with_the_difference() {
 #[test]
 fn a_swapped_system_is_noticed() {
     let sandbox = begun();
-    edit(&sandbox, "door.sh", "echo closed", "echo shut");
+    sandbox.edit("door.sh", "echo closed", "echo shut");
     for args in [&RESUME[..], &["learn", "job.toml", "--reuse", "1"]] {
         let ran = sandbox.run(args, 3);
         ran.says(&["OPEN CLOSE", "\"closed\"", "\"shut\"", "has changed"]);
     }
     assert_eq!(store(&sandbox).ids().unwrap(), [1]);
-    edit(&sandbox, "door.sh", "echo shut", "echo closed");
+    sandbox.edit("door.sh", "echo shut", "echo closed");
     sandbox.run(&RESUME, 0);
 }
 
@@ -165,14 +165,58 @@ fn answers_are_reused_by_name_unless_the_bytes_changed() {
     sandbox.run(&LEARN, 0);
     let answers = load(&store(&sandbox)).0.len() - 1;
     let inputs = "OPEN = \"open\"\nCLOSE = \"close\"";
-    edit(&sandbox, "job.toml", inputs, "KNOCK = 'knock'\nCLOSE = 'close'\nOPEN = 'open'");
+    sandbox.edit("job.toml", inputs, "KNOCK = 'knock'\nCLOSE = 'close'\nOPEN = 'open'");
     let reuse = ["learn", "job.toml", "--reuse", "1"];
     let reused = sandbox.run(&reuse, 0);
     reused.says(&[&format!("{answers} answers of run 1")]);
     assert_eq!(reused.stdout, sandbox.run(&LEARN, 0).stdout);
 
-    edit(&sandbox, "job.toml", "OPEN = 'open'", "OPEN = 'push'");
+    sandbox.edit("job.toml", "OPEN = 'open'", "OPEN = 'push'");
     assert!(!sandbox.run(&reuse, 0).stdout.contains("opened"));
+}
+
+#[test]
+fn a_renamed_output_keeps_the_answers() {
+    let sandbox = door();
+    let rule = "[outputs]\nrules = [{ match = '^already', output = 'no' }]\n[learn]";
+    sandbox.edit("job.toml", "[learn]", rule);
+    begin(&sandbox);
+    let answers = load(&store(&sandbox)).0.len() - 1;
+    sandbox.edit("job.toml", "'no'", "'refused'");
+    let resumed = sandbox.run(&RESUME, 0);
+    resumed.says(&[&format!("{answers} answers of run 1")]);
+    assert!(resumed.stdout.contains("OPEN/refused") && !resumed.stderr.contains("outvoted"));
+    assert_eq!(resumed.stdout, sandbox.run(&LEARN, 0).stdout);
+}
+
+/// Plugs in a device at `link` that counts `a` modulo 3. It works while the result lives.
+fn plug_in(link: PathBuf) -> File {
+    let device = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
+    grantpt(&device).and_then(|()| unlockpt(&device)).unwrap();
+    let port = ptsname(&device, []).unwrap();
+    symlink(port.to_str().unwrap(), link).unwrap();
+    std::thread::spawn(move || {
+        let (device, mut count) = (File::from(device), 0);
+        for line in BufReader::new(&device).lines().map_while(Result::ok) {
+            count = if line == "a" { (count + 1) % 3 } else { 0 };
+            let _ = (&device).write_all(format!("{count}\n").as_bytes());
+        }
+    });
+    let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
+    rustix::fs::open(&*port, flags, Mode::empty()).unwrap().into()
+}
+
+#[test]
+fn a_renamed_serial_port_keeps_the_answers() {
+    let job = "inputs = ['a', 'b']\nsystem.serial.path = 'usb0'\nlearn.effort = 0.1\n\
+               reset.steps = [{ send = 'reset' }]";
+    let sandbox = Sandbox::new(&[("job.toml", job)]);
+    let _port = plug_in(sandbox.path("usb0"));
+    begin(&sandbox);
+    let answers = load(&store(&sandbox)).0.len() - 1;
+    fs::rename(sandbox.path("usb0"), sandbox.path("usb1")).unwrap();
+    sandbox.edit("job.toml", "usb0", "usb1");
+    sandbox.run(&RESUME, 0).says(&[&format!("{answers} answers of run 1"), "3 states"]);
 }
 
 #[test]
@@ -251,13 +295,8 @@ fn an_unreadable_run_blocks_no_other() {
 fn a_full_disk_ends_the_run_and_leaves_it_resumable() {
     let sandbox = begun();
     // A limit on the size of files stands in for the disk.
-    let script = "trap '' XFSZ; ulimit -f 200; exec \"$0\" learn job.toml --resume --effort 1000";
-    let output = Command::new("sh")
-        .args(["-c", script, env!("CARGO_BIN_EXE_myhill")])
-        .current_dir(sandbox.path(""))
-        .env("MYHILL_STATE_DIR", sandbox.path("state"))
-        .output()
-        .unwrap();
+    let script = "trap '' XFSZ; ulimit -f 200; exec myhill learn job.toml --resume --effort 1000";
+    let output = sandbox.shell(script).output().unwrap();
     let stderr = String::from_utf8_lossy(&output.stderr);
     assert_eq!(output.status.code(), Some(3), "{stderr}");
     assert_eq!(stderr.matches("the disk may be full").count(), 1, "{stderr}");

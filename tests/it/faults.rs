@@ -1,15 +1,14 @@
-//! Bad job files, and systems that hang, die or reset badly. None of them may give a model.
+//! Bad job files, and systems that hang, die or reset badly. None of them may end green.
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::support::{DOOR, DOOR_JOB, Ran, Sandbox};
+use crate::support::{DOOR, DOOR_JOB, Ran, Sandbox, eventually};
 
 /// A job for the door's inputs whose program is `script`, with `rest` added.
 pub fn shell(script: &str, rest: &str) -> Sandbox {
@@ -106,7 +105,8 @@ fn a_program_that_will_not_start() {
 #[test]
 fn silence_on_the_third_input() {
     let script = "read l; echo $l; read l; echo $l; while read l; do :; done";
-    fails(&shell(script, "[reply]\ntimeout = '200ms'")).says(&[
+    shell(script, "[reply]\ntimeout = '200ms'").run(&["learn", "job.toml"], 1).says(&[
+        "Hang: ",
         "within 200ms",
         "sent:",
         "received: nothing",
@@ -214,12 +214,6 @@ fn no_signal_leaves_a_process_behind() {
         let pids = sandbox.read("child") + &sandbox.read("server");
         eventually(|| !pids.split_whitespace().any(is_running));
     }
-}
-
-#[track_caller]
-fn eventually(holds: impl Fn() -> bool) {
-    let pause = || std::thread::sleep(Duration::from_millis(10));
-    assert!((0..2000).inspect(|_| pause()).any(|_| holds()), "it never happened");
 }
 
 /// Whether the process exists and is no zombie.

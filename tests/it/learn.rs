@@ -71,13 +71,14 @@ fn without_the_cache_every_query_is_counted() {
 #[test]
 fn a_limit_keeps_the_old_model_and_marks_the_hypothesis() {
     let sandbox = simulated(Kind::Mealy, 12);
-    sandbox.write("out.dot", "old");
+    let old = "digraph { __start0 -> s; s -> s [label=\"a/old\"] }";
+    sandbox.write("out.dot", old);
     let args =
         ["learn", "--simulate", "model.dot", "-o", "out.dot", "--json", "--max-inputs", "2000"];
     let ran = sandbox.run(&args, 3);
     ran.says(&["the limit on inputs"]);
     assert!(ran.json()["inputs"].as_u64().unwrap() <= 2000);
-    assert_eq!(sandbox.read("out.dot"), "old");
+    assert_eq!(sandbox.read("out.dot"), old);
     assert!(sandbox.read("out.unfinished.dot").contains("unfinished"));
 
     sandbox.run(&args[..5], 0);

@@ -6,10 +6,10 @@ use std::os::unix::fs::PermissionsExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use myhill::automata::Kind;
-use myhill::query::{Interface, Reply, Request, Sort, System};
-use myhill::system::{Instance, Pool};
+use myhill::sul::{Answer, Fault, Interface, Pool, Request, Sort, Sul, Threads};
+use rustix::process::{Pid, Signal, kill_process};
 
-use crate::support::{DOOR, DOOR_JOB, Sandbox};
+use crate::support::{DOOR, DOOR_JOB, Sandbox, eventually};
 
 const STACK: &str = r#"
 n=0
@@ -95,16 +95,22 @@ fn a_copy_that_disagrees_is_named() {
 #[test]
 fn a_panic_in_a_copy_reaches_the_caller() {
     struct Fragile(bool);
-    impl Instance for Fragile {
-        fn run(&mut self, _: &Request, _: bool) -> Reply {
+    impl Sul for Fragile {
+        fn reset(&mut self) -> Result<(), Fault> {
             assert!(self.0, "a bug");
-            Reply::default()
+            Ok(())
+        }
+
+        fn step(&mut self, _: &str) -> Result<Answer<'_>, Fault> {
+            Ok("ok".into())
         }
     }
     let interface = Interface::new(Kind::Mealy, Sort::Stepwise, ["a"].into_iter().collect());
-    let mut pool = Pool::new(interface, vec![Box::new(Fragile(true)), Box::new(Fragile(false))]);
+    let mut pool = Threads::new(interface, [(Fragile(true), None), (Fragile(false), None)]);
     let batch = [Request::default(), Request::default()];
-    assert!(catch_unwind(AssertUnwindSafe(move || pool.run(&batch, &mut |_, _| true))).is_err());
+    assert!(
+        catch_unwind(AssertUnwindSafe(move || pool.run_batch(&batch, &mut |_, _| true))).is_err()
+    );
 }
 
 #[test]
@@ -124,4 +130,31 @@ fn the_log_as_json_and_a_private_transcript() {
     assert!(transcript.contains("already closed"));
     let permissions = sandbox.path("t").metadata().unwrap().permissions();
     assert_eq!(permissions.mode() & 0o777, 0o600);
+}
+
+#[test]
+fn a_limit_on_time_ends_a_reset_that_runs_a_command() {
+    let step = "{ run = ['sh', '-c', 'sleep 60; : > slept'], timeout = '1h' }";
+    let job = format!("{DOOR_JOB}[reset]\nsteps = [{step}]");
+    let sandbox = Sandbox::new(&[("door.sh", DOOR), ("job.toml", &job)]);
+    sandbox.run(&["learn", "job.toml", "--max-time", "300ms"], 3).says(&["limit on time"]);
+    assert!(!sandbox.path("slept").exists());
+}
+
+#[test]
+fn a_hangup_ends_a_run_unless_it_was_ignored() {
+    let held = format!(": > held; until [ -e go ]; do sleep 0.02; done{DOOR}");
+    let job = format!("{DOOR_JOB}[reply]\ntimeout = '1m'");
+    // The tests themselves may run with it ignored.
+    for (prefix, code) in [("env --default-signal=HUP", 130), ("nohup", 0)] {
+        let sandbox = Sandbox::new(&[("door.sh", &held), ("job.toml", &job)]);
+        let script = format!("exec {prefix} myhill learn job.toml --oracle w >log 2>&1");
+        let mut myhill = sandbox.shell(&script).spawn().unwrap();
+        eventually(|| sandbox.path("held").exists());
+        kill_process(Pid::from_child(&myhill), Signal::HUP).unwrap();
+        if code == 0 {
+            sandbox.write("go", "");
+        }
+        assert_eq!(myhill.wait().unwrap().code(), Some(code), "{}", sandbox.read("log"));
+    }
 }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 
 use myhill::automata::Model;
 use myhill::format::dot;
@@ -30,7 +31,7 @@ CLOSE = "close"
 "#;
 
 /// A working directory, with its own state directory inside.
-pub struct Sandbox(TempDir);
+pub struct Sandbox(pub TempDir);
 
 /// What a command did.
 #[derive(Debug)]
@@ -69,6 +70,24 @@ impl Sandbox {
         command
     }
 
+    /// A shell that runs `script` with `myhill` on its path, not yet started.
+    pub fn shell(&self, script: &str) -> Command {
+        let own = Path::new(env!("CARGO_BIN_EXE_myhill")).parent().unwrap();
+        let path = format!("{}:{}", own.display(), std::env::var("PATH").unwrap());
+        let mut command = Command::new("sh");
+        command.args(["-c", script]).current_dir(self.0.path()).env("PATH", path);
+        command.env("MYHILL_STATE_DIR", self.path("state"));
+        command
+    }
+
+    /// Replaces a part of a file.
+    #[track_caller]
+    pub fn edit(&self, name: &str, from: &str, to: &str) {
+        let text = self.read(name);
+        assert!(text.contains(from));
+        self.write(name, &text.replace(from, to));
+    }
+
     /// Runs `myhill` to its end, and checks its exit code.
     #[track_caller]
     pub fn run(&self, args: &[&str], code: i32) -> Ran {
@@ -82,6 +101,13 @@ impl Sandbox {
         assert_eq!(ran.code, Some(code), "{args:?}\n{}", ran.stderr);
         ran
     }
+}
+
+/// Waits until something holds.
+#[track_caller]
+pub fn eventually(holds: impl Fn() -> bool) {
+    let pause = || std::thread::sleep(Duration::from_millis(10));
+    assert!((0..2000).inspect(|_| pause()).any(|_| holds()), "it never happened");
 }
 
 impl Ran {
