@@ -21,7 +21,7 @@ use crate::report::text::{self, Files};
 #[derive(Debug, clap::Args)]
 #[command(mut_arg("oracles", |arg| arg.help(
     "Further tests, once each transition has passed; several, separated by commas, run in turn \
-     [default: each pair of transitions, then walk]"
+     [default: each pair of transitions, counters, repeated visits, walk and short words]"
 )))]
 #[command(mut_arg("kind", |arg| arg.help("The kind of a model whose file does not state it")))]
 pub(super) struct Args {

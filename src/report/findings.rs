@@ -1,6 +1,6 @@
 //! Findings, in sentences.
 
-use super::text::Block;
+use super::text::{Block, Tone};
 use super::{count, visible, word};
 use crate::acceptance::{Finding, FindingKind};
 
@@ -37,7 +37,8 @@ pub fn describe(finding: &Finding) -> Vec<Block> {
         count(tries, "run"),
         usual.unwrap_or_default()
     );
-    let mut blocks = vec![Block::Text(title(finding))];
+    let tone = if finding.expected { Tone::Neutral } else { Tone::Bad };
+    let mut blocks = vec![Block::Heading(title(finding), tone)];
     // A violation in a model alone has had no run.
     blocks.extend((tries > 0).then_some(Block::Text(often)));
     blocks.extend(finding.detail.iter().map(|detail| Block::Command(detail.trim_end().to_owned())));

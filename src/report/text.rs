@@ -26,12 +26,26 @@ const MAX_STEPS: usize = 200;
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Block {
+    /// The first line of a part, and what that means for the result.
+    Heading(String, Tone),
     /// A sentence or a few.
     Text(String),
     /// Lines for a shell, or from a program.
     Command(String),
     /// A table.
     Table(Table),
+}
+
+/// What a part of a report means for the result.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Tone {
+    /// It passes.
+    Good,
+    /// It neither passes nor fails.
+    Neutral,
+    /// It fails.
+    Bad,
 }
 
 /// A table.
@@ -80,7 +94,7 @@ pub fn plain(blocks: &[Block]) -> String {
     let mut text = String::new();
     for block in blocks {
         text += &match block {
-            Block::Text(sentence) => format!("{sentence}\n"),
+            Block::Heading(sentence, _) | Block::Text(sentence) => format!("{sentence}\n"),
             Block::Command(lines) => textwrap::indent(lines, "  ") + "\n",
             Block::Table(table) => format!("\n{table}\n"),
         };
@@ -280,7 +294,7 @@ pub fn conformance(report: &Report, files: Files) -> Vec<Block> {
     let owners = [&*model, "the system"];
     let mut blocks = alphabets(&report.inputs_added, &report.inputs_removed, owners);
     if let Some(witness) = &report.witness {
-        blocks.push(Block::Text(format!("The system differs from {model}:")));
+        blocks.push(Block::Heading(format!("The system differs from {model}:"), Tone::Bad));
         blocks.push(steps(&report.steps, Some("expected"), "actual"));
         blocks.extend(files.probe(witness));
         blocks.push(Block::Text(format!("Cost: {spent}.")));
@@ -348,11 +362,14 @@ pub fn property(result: &PropertyResult, report: &Report) -> Vec<Block> {
             .splice(1..1, (!result.steps.is_empty()).then(|| steps(&result.steps, None, "output")));
         return blocks;
     }
-    let (verdict, link) = match (result.holds, &result.witness) {
-        (true, _) => ("holds", "But"),
-        (_, Some(_)) => ("is broken", "And"),
-        _ => ("is not established", "That is because"),
+    let (verdict, link, tone) = match (result.holds, &result.witness) {
+        (true, _) => ("holds", "But", Tone::Good),
+        (_, Some(_)) => ("is broken", "And", Tone::Bad),
+        _ => ("is not established", "That is because", Tone::Neutral),
     };
-    let remark = result.warning.iter().map(|text| format!("{link} {text}."));
-    [format!("Property {verdict}: {name}")].into_iter().chain(remark).map(Block::Text).collect()
+    let remark = result.warning.iter().map(|text| Block::Text(format!("{link} {text}.")));
+    [Block::Heading(format!("Property {verdict}: {name}"), tone)]
+        .into_iter()
+        .chain(remark)
+        .collect()
 }

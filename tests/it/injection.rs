@@ -7,17 +7,19 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::thread;
 use std::time::Duration;
 
+use myhill::Rng;
 use myhill::automata::Kind;
 use myhill::experiment::Experiment;
 use myhill::format::dot;
 use myhill::job::JobFile;
 use myhill::query::{Executor, Limits};
 use myhill::sul::Single;
+use rand::{RngExt, SeedableRng};
 
 const TIMEOUT: Duration = Duration::from_millis(200);
 
 /// Runs mostly wait, so many go at once.
-const WORKERS: usize = 16;
+const AT_ONCE: usize = 32;
 
 #[derive(Clone, Copy, Debug)]
 enum Fault {
@@ -49,17 +51,14 @@ fn serve(stream: TcpStream, lines: &AtomicUsize, (fault, at): (Fault, usize)) {
 }
 
 /// The model or what went wrong, and how many lines the server got.
-fn learn(closed: &str, fault: (Fault, usize)) -> (Result<String, String>, usize) {
+fn learn(settings: &str, fault: (Fault, usize)) -> (Result<String, String>, usize) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = listener.local_addr().unwrap();
-    let file: JobFile = toml::from_str(
-        &format!(
-            "inputs = ['open', 'close']\nsystem.tcp.address = '{address}'\n\
-         reply = {{ timeout = '{TIMEOUT:?}', closed = '{closed}' }}\n\
-         reset.steps = [{{ send = 'reset', expect = 'ready' }}]\nlearn = {{ seed = 1, LEARN }}"
-        )
-        .replace("LEARN", &std::env::var("LEARN").unwrap_or("oracles = ['w']".into())),
-    )
+    let file: JobFile = toml::from_str(&format!(
+        "inputs = ['open', 'close']\nsystem.tcp.address = '{address}'\n\
+         reply.timeout = '{TIMEOUT:?}'\nreset.steps = [{{ send = 'reset', expect = 'ready' }}]\n\
+         {settings}"
+    ))
     .unwrap();
     let job = file.into_job("door".into(), Path::new("."));
     let blueprint = job.blueprint().unwrap().unwrap();
@@ -91,21 +90,33 @@ fn learn(closed: &str, fault: (Fault, usize)) -> (Result<String, String>, usize)
     (result, lines.load(Relaxed))
 }
 
-fn at_every_position(fault: Fault) {
-    for closed in ["fault", "stay", "reopen"] {
-        let (right, length) = learn(closed, (fault, usize::MAX));
-        eprintln!("length {length}");
-        assert!(right.as_ref().is_ok_and(|dot| dot.matches("/ok").count() == 2), "{right:?}");
-        let failures = |first| {
-            let results =
-                (first..length).step_by(WORKERS).map(|at| (at, learn(closed, (fault, at)).0));
-            Vec::from_iter(results.filter(|(_, result)| *result != right))
-        };
-        let failures: Vec<_> = thread::scope(|scope| {
-            let workers = Vec::from_iter((0..WORKERS).map(|i| scope.spawn(move || failures(i))));
-            workers.into_iter().flat_map(|worker| worker.join().unwrap()).collect()
+/// Injects the fault at each of the positions that `choose` takes from a run of some length.
+fn inject(fault: Fault, settings: &str, choose: impl FnOnce(usize) -> Vec<usize>) {
+    let (right, length) = learn(settings, (fault, usize::MAX));
+    assert!(right.as_ref().is_ok_and(|dot| dot.matches("/ok").count() == 2), "{right:?}");
+    for positions in choose(length).chunks(AT_ONCE) {
+        thread::scope(|scope| {
+            for (&at, right) in positions.iter().zip(std::iter::repeat(&right)) {
+                scope.spawn(move || {
+                    let (result, lines) = learn(settings, (fault, at));
+                    assert!(
+                        result == *right && lines > at,
+                        "at {at}, with\n{settings}\n{result:?}"
+                    );
+                });
+            }
         });
-        assert!(failures.is_empty(), "closed = {closed}: {failures:#?}");
+    }
+}
+
+fn at_every_position(fault: Fault) {
+    let mut rng = Rng::seed_from_u64(fault as u64);
+    for closed in ["fault", "stay", "reopen"] {
+        let closed = format!("reply.closed = '{closed}'");
+        inject(fault, &format!("{closed}\nlearn.oracles = ['w']"), |n| (0..n).collect());
+        // The default tests make a run forty times as long, so it gets a sample.
+        let sample = |n| (0..8).map(|_| rng.random_range(0..n)).collect();
+        inject(fault, &format!("{closed}\nlearn.effort = 0.01"), sample);
     }
 }
 

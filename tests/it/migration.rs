@@ -193,6 +193,9 @@ fn a_kill_at_any_write_of_the_migration_loses_nothing() {
         let blocks = before / 512 + 2 * kills;
         let script =
             format!("ulimit -c 0; ulimit -f {blocks}; exec myhill learn jobs/killed.toml --resume");
+        // The last connection to close would empty the WAL, and myhill reads the run twice.
+        let other = open(&path);
+        other.execute_batch("PRAGMA user_version").unwrap();
         let status = sandbox.shell(&script).output().unwrap().status;
         assert_eq!(status.signal(), Some(Signal::XFSZ.as_raw()));
         assert!(wal() > before);
