@@ -16,7 +16,7 @@ use crate::support::{Desk, REDIS, median};
 
 const INPUTS: u64 = 10_000_000;
 
-fn learn(job: Job, desk: &Desk, pool: Option<Box<dyn Pool>>) -> Report {
+fn learn(job: Job, desk: &Desk, pool: Option<Box<dyn Pool + '_>>) -> Report {
     let job = job.resolve(None).unwrap();
     let outside = Outside { pool: pool.map(|pool| pool as _), teacher: None };
     job.learn(|| Ok(desk.store()), Start::Afresh, &Hooks::default(), outside).unwrap()

@@ -1,12 +1,12 @@
 //! Learning, checking and the store.
 
+use myhill::acceptance::OracleName;
 use myhill::automata::{Kind, Output, State, random};
 use myhill::check::Verdict;
 use myhill::check::mutants::Mutation;
-use myhill::conformance::OracleName;
 use myhill::daemon::proto::JobState;
 use myhill::format::dot;
-use myhill::job::{Hooks, Job, JobFile, Plan, Start, Status, Target, check};
+use myhill::job::{Hooks, Job, JobFile, Outside, Start, Status, check_offline};
 use myhill::learn::LearnerName;
 use myhill::store::{Identity, Store};
 use myhill::{Rng, automata::Id};
@@ -29,11 +29,14 @@ async fn learned(api: &Api, spec: Value) -> String {
 }
 
 pub fn in_process(desk: &Desk, subject: &Value, settings: &Value) -> Option<f64> {
-    let (job, hooks) = (job(subject, settings), Hooks::default());
-    desk.time(|| {
-        let target = Target::open(&job).unwrap();
-        assert_eq!(Plan::new(&job, &target, &hooks).unwrap().run().status, Status::Done);
-    })
+    let (job, store) = (job(subject, settings), Store::open(desk.path("state/runs")).unwrap());
+    desk.time(|| run(&job, &store, Start::Afresh))
+}
+
+fn run(job: &Job, store: &Store, start: Start) {
+    let job = job.clone().resolve(None).unwrap();
+    let report = job.learn(|| Ok(store.clone()), start, &Hooks::default(), Outside::default());
+    assert_eq!(report.unwrap().status, Status::Done);
 }
 
 /// One job in its three spellings: a subject with settings, and the command's flags.
@@ -129,7 +132,8 @@ pub fn checking(table: &Table) {
             let job = job(&subject, &json!({}));
             let library = desk.time(|| {
                 let model = dot::read(&text, &Default::default()).unwrap();
-                let report = check::run(job.clone(), &model, &Hooks::default());
+                let job = job.clone().resolve(Some(&model)).unwrap();
+                let report = job.check(&Hooks::default(), Outside::default());
                 assert_eq!(report.unwrap().verdict, verdict);
             });
             let spec = with(subject, json!({ "against": text }));
@@ -149,7 +153,7 @@ pub fn checking(table: &Table) {
         ]";
         let job = served(desk, properties);
         let library = desk.time(|| {
-            check::run_offline(&job, &dot::read(&text, &Default::default()).unwrap()).unwrap()
+            check_offline(&job, &dot::read(&text, &Default::default()).unwrap()).unwrap()
         });
         [library, desk.command("check job.toml --offline --against system.dot", 1), None]
     });
@@ -179,13 +183,8 @@ fn crowded(desk: &Desk, directory: &str, runs: usize) -> Store {
 
 /// A run of `job.toml` with next to no tests, which starts from the answers of run `reuse`.
 fn stored(desk: &Desk, store: &Store, reuse: Option<u64>) -> Times {
-    let (job, hooks) = (served(desk, "learn.effort = 0.01"), Hooks::default());
-    let library = desk.time(|| {
-        let (target, start) = (Target::open(&job).unwrap(), reuse.map(Start::Reuse));
-        let plan = Plan::new(&job, &target, &hooks).unwrap();
-        let plan = plan.stored(|| Ok(store.clone()), start.unwrap_or_default()).unwrap();
-        assert_eq!(plan.run().status, Status::Done);
-    });
+    let job = served(desk, "learn.effort = 0.01");
+    let library = desk.time(|| run(&job, store, reuse.map_or(Start::Afresh, Start::Reuse)));
     let spec = with(json!(job.subject), json!({ "learn": job.learn, "reuse": reuse }));
     let grpc = desk.calls(async |api| learned(api, spec.clone()).await);
     let flag = reuse.map(|run| format!(" --reuse {run}")).unwrap_or_default();

@@ -93,6 +93,9 @@ impl Display for Table {
 pub fn plain(blocks: &[Block]) -> String {
     let mut text = String::new();
     for block in blocks {
+        if matches!(block, Block::Heading(..)) && !text.is_empty() && !text.ends_with("\n\n") {
+            text.push('\n');
+        }
         text += &match block {
             Block::Heading(sentence, _) | Block::Text(sentence) => format!("{sentence}\n"),
             Block::Command(lines) => textwrap::indent(lines, "  ") + "\n",
@@ -301,7 +304,8 @@ pub fn conformance(report: &Report, files: Files) -> Vec<Block> {
     } else if report.verdict == Verdict::Different {
         blocks.push(Block::Text("Nothing was tested.".into()));
     } else if report.error.is_some() {
-        blocks.push(Block::Text(format!("The check could not finish. It stopped after {spent}.")));
+        let text = format!("The check could not finish. It stopped after {spent}.");
+        blocks.push(Block::Heading(text, Tone::Bad));
     } else if report.offline {
         blocks.push(Block::Text(format!("The properties of {model}; the system was not asked.")));
     } else if report.findings.iter().any(|f| f.times < f.tries || f.usual.is_some()) {

@@ -189,9 +189,10 @@ impl Decoder {
             let kind = IncidentKind::from_repr(record.incident.try_into().ok()?)?;
             let incident = Incident { kind, detail: record.detail.clone() };
             let occurrence = Occurrence { word, output: first?, incident };
-            return Some(if lost == 0 {
-                take(Entry::Occurrence(occurrence))
-            });
+            if lost == 0 {
+                take(Entry::Occurrence(occurrence));
+            }
+            return Some(());
         }
         record.word.len().checked_sub(record.outputs.len())?;
         let mut outputs = record.outputs.iter().map(output).collect::<Option<Vec<_>>>()?;

@@ -1,4 +1,4 @@
-//! Each example, learned from the real program with default settings.
+//! Each example, learned from the real program with default settings, here and in the daemon.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use myhill::automata::{Automaton, Machine, Model, State};
 use myhill::format::dot;
 
+use crate::daemon::support::Daemon;
 use crate::support::Sandbox;
 
 fn folder(example: &str) -> PathBuf {
@@ -14,7 +15,11 @@ fn folder(example: &str) -> PathBuf {
 
 fn learn(example: &str) -> Model {
     let job = folder(example).join("job.toml");
-    Sandbox::new(&[]).run(&["learn", job.to_str().unwrap()], 0).model()
+    let (sandbox, job) = (Sandbox::new(&[]), job.to_str().unwrap());
+    let local = sandbox.run(&["learn", job], 0);
+    let daemon = Daemon::start(&sandbox.path(""), &[]);
+    assert_eq!(sandbox.run(&["learn", job, "--daemon", &daemon.socket], 0).stdout, local.stdout);
+    local.model()
 }
 
 fn machine(model: &Model) -> &Machine {
