@@ -14,7 +14,7 @@ use tracing_subscriber::prelude::*;
 use tracing_subscriber::{Layer, Registry};
 
 use super::Failure;
-use super::output::SCREEN;
+use super::output::{SCREEN, say};
 use crate::adapters::TRANSCRIPT;
 
 #[derive(Debug, clap::Args)]
@@ -99,9 +99,14 @@ impl Transcript {
 
 impl Write for Transcript {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
-        if let Err(error) = self.0.write_all(line) {
-            FAILURE.get_or_init(|| format!("cannot write {}: {error}", self.1.display()));
-            CANCEL.get().inspect(|cancel| cancel.store(true, Ordering::Relaxed));
+        if let Err(error) = self.0.write_all(line)
+            && FAILURE.set(format!("cannot write {}: {error}", self.1.display())).is_ok()
+        {
+            match CANCEL.get() {
+                Some(cancel) => cancel.store(true, Ordering::Relaxed),
+                // A daemon or a probe goes on, and its end may be far off.
+                None => say(&format!("warning: the transcript has a gap from here on: {error}")),
+            }
         }
         Ok(line.len())
     }

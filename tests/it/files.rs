@@ -3,7 +3,10 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
+use rustix::process::Signal;
+
 use crate::check::{check_with, learned};
+use crate::daemon::support::Daemon;
 
 const LEARN: [&str; 4] = ["learn", "job.toml", "--oracle", "w"];
 
@@ -64,6 +67,10 @@ fn a_transcript_that_cannot_be_written_is_an_error() {
         for args in [learn_with(&full), check_with(&full)] {
             sandbox.run(&args, 3).says(&["cannot write /dev/full"]);
         }
+        let daemon = Daemon::start(&sandbox.path(""), &full);
+        sandbox.run(&learn_with(&["--daemon", &daemon.socket]), 0);
+        assert_eq!(sandbox.read("daemon.log").matches("the transcript has a gap").count(), 1);
+        assert_eq!(daemon.stop(Signal::TERM).code(), Some(3));
     }
 }
 

@@ -4,7 +4,7 @@ use myhill::daemon::proto::{FindingKind, JobState};
 use serde_json::{Value, json};
 
 use crate::daemon::support::{Daemon, report};
-use crate::support::Sandbox;
+use crate::support::{Ran, Sandbox};
 
 /// A lock. What it does on a bad key while it is armed stands in place of `BUG`.
 const LOCK: &str = r#"
@@ -51,7 +51,7 @@ fn rarely(bug: &str) -> String {
 }
 
 #[track_caller]
-fn run(sandbox: &Sandbox, command: &str, flags: &str, code: i32) -> crate::support::Ran {
+fn run(sandbox: &Sandbox, command: &str, flags: &str, code: i32) -> Ran {
     sandbox.run(&Vec::from_iter(command.split(' ').chain(flags.split_whitespace())), code)
 }
 
