@@ -174,7 +174,11 @@ fn a_counter_in_an_output() {
 #[test]
 fn a_reset_that_leaves_data_behind() {
     let sandbox = shell(DOOR, "[reset]\nsteps = [{ send = 'nothing' }]");
-    fails(&sandbox).says(&["opened", "already open", "reset"]);
+    fails(&sandbox).says(&[
+        "\"closed\"",
+        "\"already closed\"",
+        "the reset leaves some state behind",
+    ]);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use super::noise::{self, Count};
 use super::{Cause, Diagnosis, Dispatcher, Mode, Purpose, Stop, shrink};
 use crate::automata::{Id, Input, Output, Word};
 use crate::sul::{Reply, Request, Sort};
-use crate::traces::{Dispute, Node, Tally, Traces};
+use crate::traces::{Node, Tally, Traces};
 
 /// So many recent votes against a word's answer start a poll, if they are too large a share.
 const SUSPECT: u64 = 4;
@@ -76,12 +76,18 @@ impl Watch {
     }
 }
 
+/// The losing votes on a disputed word.
+fn dissent(traces: &Traces, node: Node) -> Count {
+    let tries = traces.disputes()[&node].votes.total();
+    Count { times: tries - traces.tree().sightings(node), tries }
+}
+
 /// Whether some answer to a disputed word came too often in a row to be noise like that on other words.
 fn was_steady(traces: &Traces, node: Node) -> bool {
-    let Dispute { votes, steady, .. } = &traces.disputes()[&node];
-    let own = Count { times: votes.total() - traces.tree().sightings(node), tries: votes.total() };
-    let rest = Count { times: traces.dissent(), tries: traces.answers(None) } - own;
-    steady.1 >= noise::lead_needed(rest.rate(), Purpose::Reporting.stake(0))
+    let rest =
+        Count { times: traces.dissent(), tries: traces.answers(None) } - dissent(traces, node);
+    traces.disputes()[&node].steady.1
+        >= noise::lead_needed(rest.rate(), Purpose::Reporting.stake(0))
 }
 
 /// The last outputs of fresh runs of one word, in order, each with its instance.
@@ -197,7 +203,10 @@ fn examine(dispatcher: &mut Dispatcher, node: Node) -> Result<(), Stop> {
     }
     if !poll.varies() {
         let changed = was_steady && poll.tally().leader() != old && has_changed(&poll);
-        return if changed { Err(change(dispatcher, node, former)?.into()) } else { Ok(()) };
+        return match changed {
+            true => Err(change(dispatcher, node, former)?.into()),
+            false => examine_past(dispatcher, node, &poll),
+        };
     }
     let pasts = pasts(dispatcher, node);
     let shorten = |candidate: &[Input]| {
@@ -216,6 +225,21 @@ fn examine(dispatcher: &mut Dispatcher, node: Node) -> Result<(), Stop> {
     let interface = &dispatcher.recorder.interface;
     let random = || Diagnosis::new(interface, &word, poll.tally().votes(), Cause::Random);
     Err(found.unwrap_or_else(random).into())
+}
+
+/// Looks into a word that is steady in its `poll`, yet may be split among the other words of the run.
+fn examine_past(dispatcher: &mut Dispatcher, node: Node, poll: &Poll) -> Result<(), Stop> {
+    let traces = &dispatcher.recorder.traces;
+    let (word, votes) = (traces.tree().word(node), traces.disputes()[&node].votes.clone());
+    let dissent = dissent(traces, node);
+    if !dissent.is_split() || dissent.tries < ROUND as u64 {
+        return Ok(());
+    } else if let Some(found) = explain(dispatcher, &word, poll, pasts(dispatcher, node))? {
+        return Err(found.into());
+    } else if dissent.tries < (2 * ROUNDS * ROUND) as u64 {
+        return Ok(());
+    }
+    Err(Diagnosis::new(&dispatcher.recorder.interface, &word, votes.votes(), Cause::Random).into())
 }
 
 /// The diagnosis for a `former` answer, with its count, that has given way to another for good.

@@ -5,8 +5,8 @@ use myhill_core::automata::{Id, Input, Kind, Machine, Model, State, random};
 use myhill_core::check::Verdict;
 use myhill_core::check::mutants::{Mishap, Unreliable, noise};
 use myhill_core::experiment::{Experiment, Outcome};
-use myhill_core::query::{Executor, Limits};
-use myhill_core::sul::{Answer, Fault, Incident, IncidentKind, Pool, Sul};
+use myhill_core::query::{Cause, Executor, Limits, Stop};
+use myhill_core::sul::{Answer, Fault, Incident, IncidentKind, Interface, Pool, Single, Sort, Sul};
 use myhill_core::{Rng, Settings};
 use rand::{RngExt, SeedableRng};
 use strum::VariantArray;
@@ -219,4 +219,40 @@ fn a_flaw_on_a_loop_that_tests_pass_again_and_again_stays_cheap() {
         assert_eq!(words, ["arm bad"], "seed {seed}");
         assert!(outcome.statistics.cost.total() < 60_000, "seed {seed}");
     }
+}
+
+/// A machine whose reset does nothing.
+struct Leaky<'a>(&'a Machine, &'a Model, State);
+
+impl Sul for Leaky<'_> {
+    fn reset(&mut self) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    fn step(&mut self, input: &str) -> Result<Answer<'_>, Fault> {
+        let Self(machine, model, state) = self;
+        let input = model.inputs.get(input).unwrap();
+        let output = machine.output(*state, input);
+        *state = machine.target(*state, input);
+        Ok(model.outputs.name(output).into())
+    }
+}
+
+#[test]
+fn a_reset_that_does_nothing_ends_the_run_with_a_diagnosis() {
+    let mut named = 0;
+    for seed in 0..60 {
+        let states = 2 + seed as usize % 4;
+        let machine = random::machine(&mut Rng::seed_from_u64(seed), Kind::Mealy, states, 2, 3);
+        let model = random::named(&machine);
+        let interface = Interface::new(Kind::Mealy, Sort::Stepwise, model.inputs.clone());
+        let sul = Leaky(&machine, &model, State::INITIAL);
+        match learn(&mut Single { sul, interface }, &Settings::default()).model {
+            Err(Stop::Nondeterministic(found)) => named += u32::from(found.cause != Cause::Random),
+            // The machine has fallen into a part in which it always answers alike.
+            Ok(model) => assert_eq!(model.automaton.states(), 1, "seed {seed}"),
+            Err(stop) => panic!("seed {seed}: {stop}"),
+        }
+    }
+    assert!(named >= 45, "{named}");
 }
