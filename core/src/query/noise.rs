@@ -2,7 +2,7 @@
 //!
 //! It rests on one assumption. Noise strikes every answer with the same small chance, wherever the
 //! system stands. So an answer that keeps coming is true, and dissent that gathers in one place is
-//! behaviour. [`Count::contrast`] is the test for that.
+//! behaviour. [`Count::judge`] is the test for that.
 
 use std::ops::{Add, Sub};
 
