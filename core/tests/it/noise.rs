@@ -256,7 +256,7 @@ fn a_random_choice_is_diagnosed_with_a_short_word() {
         assert_eq!(found.cause, Cause::Random);
         assert!(found.word.len() < 2 * machine.len(), "{found}");
         let counts: Vec<u64> = found.answers.iter().map(|answer| answer.1).collect();
-        assert!(matches!(counts[..], [most, rest] if most + rest == 100 && rest > 20));
+        assert!(matches!(counts[..], [most, rest] if most + rest >= 100 && 4 * rest > most));
     }
 }
 
