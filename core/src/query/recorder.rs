@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::{Evidence, Purpose, Stop, noise};
 use crate::automata::{Output, Word};
 use crate::sul::{Fault, Incident, IncidentKind, Interface, Reply, Request, Sort};
-use crate::traces::{Journal, Occurrence, Segment, Traces};
+use crate::traces::{Journal, Node, Occurrence, Segment, Traces};
 
 /// What becomes of the answers to a batch.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -134,6 +134,10 @@ impl Recorder<'_> {
         let expected = length.checked_sub(1).and_then(|last| request.expected.get(last));
         let held = self.traces.answer(&word);
         let alive = self.is_alive || length > 1 || incident.kind != IncidentKind::Hang;
+        // A crash that keeps coming must get its vote. A dead line would do that with hangs.
+        let tree = self.traces.tree();
+        let outnumbers = incident.kind == IncidentKind::Crash
+            && tree.find(Node::ROOT, &word).is_some_and(|node| times > tree.sightings(node));
         let fault = Fault::new(&incident.detail);
         let repeats_needed = || {
             let is_recurrent = noise::is_recurrent(&self.traces, word.last().copied(), output);
@@ -144,7 +148,7 @@ impl Recorder<'_> {
         } else if alive && mode == Mode::Aside {
             // An experiment counts how often each thing happens, this too.
             Outcome::Answered
-        } else if held != Output::NONE || !alive {
+        } else if held != Output::NONE && !outnumbers || !alive {
             Outcome::Failed(fault)
         } else if times > 1 && times >= repeats_needed() {
             return Ok(None);

@@ -256,3 +256,19 @@ fn a_reset_that_does_nothing_ends_the_run_with_a_diagnosis() {
     }
     assert!(named >= 45, "{named}");
 }
+
+#[test]
+fn a_crash_that_was_missed_at_first_takes_the_place_of_that_answer() {
+    for seed in 0..10 {
+        let (machine, model) = system(Kind::Mealy, seed);
+        let (place, mut visits) = ((State::new(machine.len() - 1), Some(Input::new(1))), 0);
+        let fate = |_: &mut Rng, q, a| {
+            visits += u32::from((q, a) == place);
+            ((q, a) == place && visits > 1).then_some(Mishap::Crash)
+        };
+        let mut system = Unreliable::new(&machine, &model, Rng::seed_from_u64(seed), fate);
+        let outcome = learn(&mut system, &Settings::default());
+        assert!(outcome.model.is_ok(), "seed {seed}: {:?}", outcome.model.err());
+        assert_eq!(the_finding(&outcome.findings, &machine).kind, FindingKind::Crash);
+    }
+}
